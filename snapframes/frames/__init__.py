@@ -1,0 +1,1 @@
+"""Text to PNG frames: clean, turn into glyphs, lay out, rasterise, encode."""

@@ -1,0 +1,117 @@
+"""Text to glyph ids: labels, line-break marks, space counts and escapes. Every step can be undone by a reader."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snapframes.frames.atlas import Atlas
+from snapframes.frames.marks import ESCAPE_CLOSE, ESCAPE_OPEN, LINE_BREAK, SPACE_COUNT, TAB, as_label
+
+GlyphIds = NDArray[np.uint16]
+
+# Below these lengths a count takes more room than the spaces.
+_COUNTED_INDENT = 2
+_COUNTED_GAP = 4
+# Long texts are converted in pieces, to bound the scratch memory.
+_PIECE_CHARACTERS = 1 << 18
+
+_PLAIN_BYTES = bytes([9, 10, *range(0x20, 0x7F)])
+_SPACES = re.compile(" *")
+_REPEATED = re.compile(r"([^\t\n -~])\1{2,}+")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One block, ready to be laid out. `area_px` is what its glyphs take, before any waste at the ends of rows."""
+
+    label: str
+    ids: GlyphIds
+    area_px: int
+
+
+def glyph_run(label: str, text: str, atlas: Atlas) -> Run:
+    """An empty label draws none."""
+    head = label_ids(label) if label else np.empty(0, np.uint16)
+    ids = np.concatenate([head, *(_marked(piece, opens_line, atlas) for piece, opens_line in _pieces(text))])
+    return Run(label, ids, _area(ids, atlas))
+
+
+def label_ids(label: str) -> GlyphIds:
+    return np.frombuffer(as_label(label).encode("utf-16-le"), "<u2")
+
+
+def escaped(text: str, atlas: Atlas) -> str:
+    """`text` with each character that cannot be drawn faithfully replaced by its code point."""
+    unusual = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_BYTES).decode("utf-8", "surrogatepass")
+    undrawable = {character for character in set(unusual) if not atlas.draws(character)}
+    if not undrawable:
+        return text
+    escapes = {ord(character): f"{ESCAPE_OPEN}U+{ord(character):04X}{ESCAPE_CLOSE}" for character in undrawable}
+    pieces, done = [], 0
+    for run in _REPEATED.finditer(text):
+        if run[1] in undrawable:
+            pieces.append(text[done : run.start()].translate(escapes))
+            pieces.append(f"{ESCAPE_OPEN}U+{ord(run[1]):04X}x{run.end() - run.start()}{ESCAPE_CLOSE}")
+            done = run.end()
+    return "".join(pieces) + text[done:].translate(escapes)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """A long text in parts that split no run of spaces, each with whether it starts a line."""
+    start = 0
+    while start < len(text):
+        end = start + _PIECE_CHARACTERS
+        if end < len(text) and text[end - 1] == " ":
+            end = _SPACES.match(text, end).end()  # type: ignore[union-attr]
+        yield text[start:end], start == 0 or text[start - 1] == "\n"
+        start = end
+
+
+def _marked(text: str, opens_line: bool, atlas: Atlas) -> GlyphIds:
+    drawn = escaped(text, atlas).replace("\n", LINE_BREAK).replace("\t", TAB)
+    ids = np.frombuffer(drawn.encode("utf-16-le"), "<u2")
+    return _count_spaces(ids, opens_line) if "  " in text else ids
+
+
+def _count_spaces(ids: GlyphIds, opens_line: bool) -> GlyphIds:
+    """Each long run of spaces becomes its length and the count mark, written over the end of the run.
+
+    Inside a line one space is left before the digits, so that they cannot join a number in the text.
+    """
+    space = ids == ord(" ")
+    pair = np.zeros(len(ids) + 1, bool)
+    np.logical_and(space[:-1], space[1:], out=pair[1:-1])
+    edges = np.flatnonzero(pair[1:] != pair[:-1])
+    starts, ends = edges[0::2], edges[1::2] + 1
+    indent = np.where(starts == 0, opens_line, ids[starts - 1] == ord(LINE_BREAK))
+    counted = ends - starts >= np.where(indent, _COUNTED_INDENT, _COUNTED_GAP)
+    starts, ends, indent = starts[counted], ends[counted], indent[counted]
+    if not len(starts):
+        return ids
+    ids = ids.copy()
+    first_kept = ends - 1
+    ids[first_kept] = ord(SPACE_COUNT)
+    remaining = ends - starts
+    while (more := remaining > 0).any():
+        first_kept -= more
+        ids[first_kept[more]] = ord("0") + remaining[more] % 10
+        remaining //= 10
+    bounds = np.stack([starts + ~indent, first_kept], axis=1).ravel()
+    lengths = np.diff(bounds, prepend=0, append=len(ids))
+    return ids[np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)]
+
+
+def _area(ids: GlyphIds, atlas: Atlas) -> int:
+    """Tall glyphs raise their whole row, so the text is measured in stretches of about a row."""
+    stretch = atlas.shape.side_px // int(atlas.advance[ord("n")])
+    step = stretch * 1024
+    area = 0
+    for start in range(0, len(ids), step):
+        part = ids[start : start + step].astype(np.intp)
+        rows = np.arange(0, len(part), stretch)
+        widths = np.add.reduceat(atlas.advance.take(part), rows, dtype=np.int64)
+        area += int(widths @ np.maximum.reduceat(atlas.row_height.take(part), rows))
+    return area

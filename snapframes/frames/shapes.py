@@ -1,0 +1,51 @@
+"""Shapes: the face, spacing and frame size that decide how dense a frame is."""
+
+from dataclasses import dataclass, replace
+
+from snapframes.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """`version` goes up whenever the same text would give other pixels."""
+
+    name: str
+    version: int
+    # Files in `fonts/`, tried in order for each character.
+    faces: tuple[str, ...]
+    # A file in `fonts/redrawn/`: the marks, and the glyphs that replace the first face's look-alikes.
+    redrawn: str
+    # The advance of every narrow glyph; 0 for a proportional face.
+    cell_px: int
+    pitch_px: int
+    # Rows of black behind a label.
+    label_px: int
+    side_px: int
+    ink_bits: int
+
+
+_CLASSIC = Shape(
+    name="classic",
+    version=1,
+    faces=("misc-fixed-8x13.pcf.gz", "unifont.pcf.gz"),
+    redrawn="misc-fixed-8x13.txt",
+    cell_px=8,
+    pitch_px=22,
+    label_px=14,
+    side_px=1568,
+    ink_bits=1,
+)
+_CLASSIC_BY_PROVIDER = {
+    "anthropic": replace(_CLASSIC, cell_px=11, pitch_px=16, side_px=1932),
+    "google": replace(_CLASSIC, side_px=2048),
+}
+
+# From sparse to dense.
+_LADDER = {shape.name: shape for shape in (_CLASSIC,)}
+SHAPE_NAMES = tuple(_LADDER)
+
+
+def shape_for(name: str, provider: str) -> Shape:
+    if name not in _LADDER:
+        raise InputError(f"unknown shape {name!r}; use one of {', '.join(SHAPE_NAMES)}")
+    return _CLASSIC_BY_PROVIDER.get(provider, _CLASSIC) if name == "classic" else _LADDER[name]

@@ -1,0 +1,44 @@
+"""Dollar prices: the profile's own, else ours for models that genai-prices lacks, else genai-prices' bundled table."""
+
+from datetime import datetime
+from typing import Any
+
+from snapframes.profiles.profile import Prices, Profile
+
+# From Anthropic's model pages and resellers' listings, 2026-12. Mythos 5.1 is assumed to cost what Fable 5.1 does.
+_OWN_PRICES = {
+    "claude-opus-5-6": Prices(input=4, cache_read=0.20, cache_write=5, output=20),
+    "claude-sonnet-5-6": Prices(input=2, cache_read=0.10, cache_write=2.5, output=10),
+    "claude-mythos-5-1": Prices(input=10, cache_read=0.25, cache_write=12.5, output=50),
+}
+
+
+def prices_for(profile: Profile, input_tokens: int, when: datetime) -> Prices | None:
+    """The rates for a request of this size on this date, or None if unknown. A tier reprices the whole request."""
+    if known := profile.prices or _OWN_PRICES.get(profile.model):
+        return known
+    from genai_prices import Usage, calc_price
+
+    provider = None if profile.provider == "other" else profile.provider
+    try:
+        rates = calc_price(Usage(), profile.model, provider_id=provider, genai_request_timestamp=when).model_price
+    except LookupError:
+        return None
+    plain = _rate(rates.input_mtok, input_tokens)
+    if plain is None:
+        return None
+    return Prices(
+        input=plain,
+        cache_read=_rate(rates.cache_read_mtok, input_tokens) or plain,
+        cache_write=_rate(rates.cache_write_mtok, input_tokens) or plain,
+        output=_rate(rates.output_mtok, input_tokens) or plain,
+    )
+
+
+def _rate(price: Any, input_tokens: int) -> float | None:
+    if price is None:
+        return None
+    if not hasattr(price, "tiers"):
+        return float(price)
+    reached = [tier for tier in price.tiers if input_tokens > tier.start]
+    return float(max(reached, key=lambda tier: tier.start).price if reached else price.base)

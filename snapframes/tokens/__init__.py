@@ -1,0 +1,1 @@
+"""Offline estimates of billed tokens."""

@@ -1,0 +1,107 @@
+"""The one ruler for a request, before and after a pass."""
+
+import json
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from snapframes.profiles.profile import Profile
+from snapframes.tokens.estimator import estimate_tokens
+from snapframes.tokens.media import image_size, media_tokens
+from snapframes.transcript.message import Kind, Message, Part
+from snapframes.transcript.parts import json_text
+from snapframes.wire.request import Request
+
+# Tokens around each tool result, from the bills of very short results. A call is taken to cost as much.
+TOOL_FRAMING_TOKENS = {"claude": 16, "claude-4.7": 17, "gpt": 11, "gemini": 4, "qwen": 11}
+MESSAGE_FRAMING_TOKENS = 4
+# Anthropic adds a system prompt of its own when a request has tools.
+_TOOL_PROMPT_TOKENS = {"anthropic": 350}
+# Signed or encrypted reasoning is billed as the text inside it. In Claude Code's logs that is a quarter of its length.
+_OPAQUE_CHARS_PER_TOKEN = 4
+# Keys and punctuation around one part on the wire.
+PART_FRAMING_BYTES = 200
+
+
+class Size(NamedTuple):
+    """`tokens` includes `media_tokens`. `largest_side_px` and `largest_image_bytes` are maxima, the rest are sums."""
+
+    tokens: int = 0
+    media_tokens: int = 0
+    images: int = 0
+    bytes: int = 0
+    largest_side_px: int = 0
+    largest_image_bytes: int = 0
+
+
+def total(sizes: Iterable[Size]) -> Size:
+    columns = list(zip(*sizes, strict=True))
+    return Size(*map(sum, columns[:4]), *map(max, columns[4:])) if columns else Size()
+
+
+class Meter:
+    """`scale` corrects text estimates by what the provider was seen to bill. Image prices need none."""
+
+    def __init__(self, profile: Profile, counter: Callable[[str], int] | None = None, scale: float = 1.0) -> None:
+        self.profile = profile
+        self.counter = counter
+        self.scale = scale
+
+    def text(self, text: str) -> int:
+        if not text:
+            return 0
+        tokens = self.counter(text) if self.counter else estimate_tokens(text, self.profile.tokenizer)
+        return math.ceil(tokens * self.scale)
+
+    def part(self, part: Part) -> Size:
+        text = part.text
+        if part.kind is Kind.CALL and part.arguments is not None:
+            text = part.tool + (part.arguments if isinstance(part.arguments, str) else json_text(part.arguments))
+        tokens, hidden = self.text(text), part.opaque_chars // _OPAQUE_CHARS_PER_TOKEN
+        tokens = max(tokens, hidden) if part.kind is Kind.REASONING else tokens + hidden
+        if part.kind in (Kind.CALL, Kind.RESULT):
+            tokens += TOOL_FRAMING_TOKENS[self.profile.tokenizer]
+        size = len(json.dumps(text)) + part.opaque_chars + PART_FRAMING_BYTES
+        if not part.media:
+            return Size(tokens, 0, 0, size)
+        media = sum(media_tokens(media, self.profile) for media in part.media)
+        images = [media for media in part.media if media.is_image]
+        return Size(
+            tokens + media,
+            media,
+            len(images),
+            size + sum(len(media.data) + len(media.url) for media in part.media),
+            max((max(image_size(image) or (0,)) for image in images), default=0),
+            max((len(image.data) for image in images), default=0),
+        )
+
+    def parts(self, message: Message) -> list[Size]:
+        if message.memo.get("meter") is not self:
+            sizes = [self.part(part) for part in message.parts]
+            # A call or result that is a message of its own has had its framing counted.
+            framed = any(part.kind in (Kind.CALL, Kind.RESULT, Kind.REASONING) for part in message.parts)
+            whole = total([*sizes, Size(0 if framed else MESSAGE_FRAMING_TOKENS)])
+            message.memo.update(meter=self, part_sizes=sizes, size=whole)
+        return message.memo["part_sizes"]  # type: ignore[no-any-return]
+
+    def message(self, message: Message) -> Size:
+        if message.memo.get("meter") is not self:
+            self.parts(message)
+        return message.memo["size"]  # type: ignore[no-any-return]
+
+    def messages(self, messages: Iterable[Message]) -> Size:
+        return total(map(self.message, messages))
+
+    def fixed(self, request: Request) -> Size:
+        """The system prompt, the tools and the leading system messages: what no pass touches."""
+        if request.memo.get("meter") is not self:
+            codec, settings = request.codec, request.settings
+            tokens = self.text(codec.read_system(settings))
+            tokens += self.messages(map(codec.read, settings.get(codec.messages_key, ()))).tokens
+            if tools := codec.raw_tools(settings):
+                tokens += self.text(json_text(tools)) + _TOOL_PROMPT_TOKENS.get(self.profile.provider, 0)
+            request.memo.update(meter=self, size=Size(tokens, 0, 0, len(json.dumps(settings, default=repr))))
+        return total([request.memo["size"], self.messages(request.preamble)])
+
+    def request(self, request: Request) -> Size:
+        return total([self.fixed(request), self.messages(request.messages)])

@@ -1,0 +1,1 @@
+"""The one neutral form of a history, whatever format it came in."""

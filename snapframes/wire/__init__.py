@@ -1,0 +1,1 @@
+"""The providers' request formats: one small codec each, and what is common to reading and writing them."""

@@ -1,0 +1,110 @@
+"""Anthropic Messages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from snapframes.transcript.message import Json, Kind, Media, Message, Part, Role, Tool, standard_base64
+from snapframes.transcript.parts import arguments_object, call_part, media_part, other_part, text_part
+from snapframes.wire.codec import Codec, base64_text, content_list, native_part, present, result_part, unsent_note
+
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class Anthropic(Codec):
+    name = "anthropic"
+    messages_key = "messages"
+    unique_call_ids = True
+    server_history_keys = ("thread",)
+    cache_key = "cache_control"
+
+    def read(self, raw: Json) -> Message:
+        role = raw["role"]
+        if role not in ("user", "assistant", "system"):
+            raise ValueError(f"the role {role!r} is not one of Anthropic's")
+        return Message(role, tuple(_part(role, block) for block in content_list(raw["content"], "text")), self.name, raw)
+
+    def write(self, message: Message) -> list[Json]:
+        return [{**self.kept_keys(message), "role": message.role, "content": self.blocks(message, _blocks)}]
+
+    def read_system(self, body: Json) -> str:
+        return "\n\n".join(block.get("text", "") for block in content_list(body.get("system"), "text"))
+
+    def read_tools(self, body: Json) -> list[Tool]:
+        tools = [tool for tool in body.get("tools") or () if "input_schema" in tool]
+        return [Tool(tool["name"], tool.get("description", ""), tool["input_schema"]) for tool in tools]
+
+    def write_tool(self, tool: Tool) -> Json:
+        return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+
+    def envelope(self, system: Any, tools: Any) -> Json:
+        return present(system=system, tools=tools)
+
+    def cache_marker(self, later_markers: Sequence[Json]) -> Json:
+        # Longer lifetimes must come first.
+        long_lived = any(marker.get("ttl") == "1h" for marker in later_markers)
+        return {"type": "ephemeral", "ttl": "1h"} if long_lived else {"type": "ephemeral"}
+
+
+def _part(role: Role, block: Json) -> Part:
+    kind = str(block.get("type", ""))
+    if kind == "text":
+        return text_part(role, block["text"], block)
+    if kind in ("image", "document") and isinstance(block.get("source"), dict):
+        return _attachment(role, block)
+    if kind in ("thinking", "redacted_thinking"):
+        sealed = block.get("signature") or block.get("data") or ""
+        return Part(Kind.REASONING, str(block.get("thinking") or ""), opaque_chars=len(sealed), raw=block)
+    if kind == "tool_use":
+        return call_part(block["name"], block["id"], block.get("input"), raw=block)
+    if kind == "tool_result":
+        return result_part(
+            (_part("user", inner) for inner in content_list(block.get("content"), "text")),
+            call_id=str(block["tool_use_id"]),
+            is_error=bool(block.get("is_error")) or block.get("status") == "failed",
+            running=block.get("status") == "running",
+            raw=block,
+        )
+    if kind.endswith("_tool_use"):
+        return call_part(block.get("name", kind), block.get("id", ""), block.get("input"), native=True, raw=block)
+    if kind.endswith("_tool_result"):
+        return native_part(block, Kind.RESULT, str(block.get("tool_use_id", "")))
+    return other_part(block)
+
+
+def _attachment(role: Role, block: Json) -> Part:
+    source = block["source"]
+    if source.get("type") == "text":
+        return Part(Kind.OTHER, str(source.get("data", "")), "document", native=True, raw=block)
+    if source.get("type") == "content":
+        return replace(other_part(block), tool="document")
+    mime = str(source.get("media_type") or ("image/*" if block["type"] == "image" else "application/pdf"))
+    url = str(source.get("url") or source.get("file_id") or "")
+    return media_part(role, Media(mime, base64_text(source.get("data", "")), url), block)
+
+
+def _blocks(part: Part) -> Iterator[Json]:
+    if part.is_call:
+        yield {"type": "tool_use", "id": part.call_id, "name": part.tool, "input": arguments_object(part.arguments)}
+    elif part.is_result:
+        block: Json = {"type": "tool_result", "tool_use_id": part.call_id, "content": part.text}
+        if part.is_error and "status" not in (part.raw or ()):
+            # An error result may hold only text, and some.
+            notes = "".join(f"\n{unsent_note(media)}" for media in part.media)
+            block |= {"is_error": True, "content": part.text + notes or "(no output)"}
+        elif part.media:
+            block["content"] = list(_blocks(Part(Kind.USER, part.text, media=part.media)))
+        yield block
+    else:
+        if part.text.strip():
+            yield {"type": "text", "text": part.text}
+        yield from map(_media_block, part.media)
+
+
+def _media_block(media: Media) -> Json:
+    kind = "image" if media.is_image else "document"
+    if media.url.startswith("http") and (media.is_image or media.mime == "application/pdf"):
+        return {"type": kind, "source": {"type": "url", "url": media.url}}
+    if media.data and media.mime in (*_IMAGE_TYPES, "application/pdf"):
+        return {"type": kind, "source": {"type": "base64", "media_type": media.mime, "data": standard_base64(media.data)}}
+    return {"type": "text", "text": unsent_note(media)}

@@ -1,0 +1,88 @@
+"""The codecs by name, and which of them a history is written for."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from snapframes.errors import InputError
+from snapframes.wire.anthropic import Anthropic
+from snapframes.wire.codec import Codec, plain
+from snapframes.wire.gemini import Gemini
+from snapframes.wire.openai_chat import OpenAIChat
+from snapframes.wire.openai_responses import OpenAIResponses
+
+CODECS: dict[str, Codec] = {codec.name: codec for codec in (Anthropic(), OpenAIChat(), OpenAIResponses(), Gemini())}
+
+_ANTHROPIC, _CHAT, _RESPONSES, _GEMINI = CODECS
+_BY_PROVIDER = {"anthropic": {_ANTHROPIC}, "openai": {_CHAT, _RESPONSES}, "google": {_CHAT}, "other": {_CHAT}}
+_BY_BLOCK_TYPE = {
+    **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), (_ANTHROPIC,)),
+    **dict.fromkeys(("image_url", "file"), (_CHAT,)),
+    **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), (_RESPONSES,)),
+    "text": (_ANTHROPIC, _CHAT),
+}
+
+
+def codec_named(name: str) -> Codec:
+    if name not in CODECS:
+        raise InputError(f"unknown format {name!r}; use one of {', '.join(CODECS)}")
+    return CODECS[name]
+
+
+def detect_codec(body: Mapping[str, Any], messages: Iterable[Any], provider: str) -> Codec:
+    """From the content; failing that, from the model's provider."""
+    possible = possible_formats(body, messages)
+    if len(possible) > 1:
+        possible = possible & _BY_PROVIDER[provider] or possible
+    if len(possible) > 1:
+        choices = " or ".join(f'format="{name}"' for name in sorted(possible))
+        raise InputError(f"these messages fit more than one format, and images differ between them; pass {choices}")
+    return CODECS[possible.pop()]
+
+
+def possible_formats(body: Mapping[str, Any], messages: Iterable[Any]) -> set[str]:
+    possible = set(CODECS)
+    for clue in _clues(body, messages):
+        possible = possible.intersection(clue) or possible
+        if len(possible) == 1:
+            break
+    return possible
+
+
+def _clues(body: Mapping[str, Any], messages: Iterable[Any]) -> Iterator[tuple[str, ...]]:
+    """Each clue is the formats in which something that we see is legal. The first ones weigh most."""
+    if keyed := tuple(name for name, codec in CODECS.items() if codec.messages_key in body):
+        yield keyed
+    for index, message in enumerate(messages):
+        yield from _message_clues(message if isinstance(message, Mapping) else _fields_of(message), index)
+    if "system" in body and "messages" in body:
+        yield (_ANTHROPIC,)
+    for tool in body.get("tools") or () if isinstance(body.get("tools"), list) else ():
+        if isinstance(tool, Mapping):
+            for key, name in (("input_schema", _ANTHROPIC), ("function", _CHAT), ("parameters", _RESPONSES)):
+                if key in tool:
+                    yield (name,)
+
+
+def _fields_of(message: Any) -> Mapping[str, Any]:
+    fields = plain(message) if hasattr(message, "model_dump") else {}
+    return fields if isinstance(fields, dict) else {}
+
+
+def _message_clues(message: Mapping[str, Any], index: int) -> Iterator[tuple[str, ...]]:
+    role, content = message.get("role"), message.get("content")
+    if "parts" in message or role == "model":
+        yield (_GEMINI,)
+    elif role in ("tool", "function") or "tool_calls" in message:
+        yield (_CHAT,)
+    elif role is None and "type" in message:
+        yield (_RESPONSES,)
+    elif role is not None:
+        yield (_ANTHROPIC, _CHAT, _RESPONSES)
+        for block in content if isinstance(content, list) else ():
+            kind = block.get("type") if isinstance(block, Mapping) else getattr(block, "type", None)
+            if isinstance(kind, str) and kind in _BY_BLOCK_TYPE:
+                yield _BY_BLOCK_TYPE[kind]
+        if role == "developer" or (role == "system" and index == 0):
+            yield (_CHAT, _RESPONSES)
+        if message.get("type") == "message":
+            yield (_ANTHROPIC, _RESPONSES)

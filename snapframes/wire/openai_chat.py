@@ -1,0 +1,139 @@
+"""OpenAI Chat Completions, and the servers that copy it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from snapframes.transcript.message import Json, Kind, Media, Message, Part, Role, Tool
+from snapframes.transcript.parts import arguments_object, call_part, data_url_media, json_text, media_part, other_part, text_part
+from snapframes.wire.codec import Codec, content_list, data_url, present, result_part, unsent_note
+
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+
+
+class OpenAIChat(Codec):
+    name = "openai-chat"
+    messages_key = "messages"
+    free_system_messages = True
+    cache_key = "prompt_cache_breakpoint"
+
+    def read(self, raw: Json) -> Message:
+        blocks = content_list(raw.get("content"), "text")
+        if raw["role"] in ("tool", "function"):
+            result = result_part(
+                (_part("user", block) for block in blocks),
+                call_id=str(raw["tool_call_id"]) if raw["role"] == "tool" else "",
+                tool=str(raw.get("name") or ""),
+                native=raw["role"] == "function",
+                raw=raw,
+            )
+            return Message("user", (result,), self.name, raw)
+        if raw["role"] not in _ROLES:
+            raise ValueError(f"the role {raw['role']!r} is not one of OpenAI's")
+        role = _ROLES[raw["role"]]
+        parts = [_part(role, block) for block in blocks]
+        if isinstance(reasoning := raw.get("reasoning_content") or raw.get("reasoning"), str):
+            parts.insert(0, Part(Kind.REASONING, reasoning))
+        if isinstance(raw.get("refusal"), str):
+            parts.append(text_part(role, raw["refusal"]))
+        if legacy := raw.get("function_call"):
+            parts.append(call_part(legacy["name"], "", legacy.get("arguments"), native=True))
+        for call in raw.get("tool_calls") or ():
+            details = call.get("function") or call["custom"]
+            parts.append(call_part(details["name"], call["id"], details.get("arguments", details.get("input")), raw=call))
+        return Message(role, tuple(parts), self.name, raw)
+
+    def write(self, message: Message) -> list[Json]:
+        own = message.format == self.name
+        results = [part for part in message.parts if part.kind is Kind.RESULT]
+        written = [_tool_message(part, part.raw if own and part.raw else {}) for part in results]
+        said = [part for part in message.parts if part.kind not in (Kind.RESULT, Kind.CALL, Kind.REASONING)]
+        # Tool messages hold only text, so a result's images follow in a user message.
+        said = [Part(Kind.USER, media=part.media) for part in results if part.media and not (own and part.raw)] + said
+        content = self.blocks(message.with_parts(tuple(said)), _blocks)
+        calls = self.blocks(message.with_parts(tuple(part for part in message.parts if part.is_call)), _calls)
+        if content or calls:
+            keys = {} if results else self.kept_keys(message)
+            joined = _text_if_plain(content, message.role)
+            written.append({**keys, "role": keys.get("role", message.role), "content": joined, **present(tool_calls=calls)})
+        return written
+
+    def read_system(self, body: Json) -> str:
+        return ""
+
+    def read_tools(self, body: Json) -> list[Tool]:
+        return [function_tool(tool["function"]) for tool in body.get("tools") or () if "function" in tool]
+
+    def write_tool(self, tool: Tool) -> Json:
+        function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        return {"type": "function", "function": function}
+
+    def envelope(self, system: Any, tools: Any) -> Json:
+        return present(messages=system and [{"role": "system", "content": system}], tools=tools)
+
+    def cache_marker(self, later_markers: Sequence[Json]) -> Json:
+        return {"mode": "explicit"}
+
+
+def function_tool(function: Json) -> Tool:
+    parameters = function.get("parameters") or {"type": "object", "properties": {}}
+    return Tool(function["name"], function.get("description") or "", parameters)
+
+
+def arguments_json(part: Part) -> str:
+    arguments = arguments_object(part.arguments)
+    was_json = isinstance(part.arguments, str) and part.arguments and arguments != {"input": part.arguments}
+    return str(part.arguments) if was_json else json_text(arguments)
+
+
+def flagged_text(result: Part) -> str:
+    """OpenAI's results have no error flag, so it goes into the text."""
+    unmarked = result.is_error and "error" not in result.text[:40].lower()
+    return f"Error: {result.text}" if unmarked else result.text
+
+
+def _part(role: Role, block: Json) -> Part:
+    kind = block.get("type")
+    if kind in ("text", "refusal"):
+        return text_part(role, block[kind], block)
+    if kind == "image_url":
+        image = block["image_url"] if isinstance(block["image_url"], dict) else {"url": block["image_url"]}
+        return media_part(role, data_url_media(image["url"], image.get("detail") or "auto"), block)
+    if kind == "file":
+        file = block["file"]
+        return media_part(role, data_url_media(file.get("file_data") or file["file_id"], mime="application/pdf"), block)
+    if kind == "input_audio":
+        return media_part(role, Media(f"audio/{block[kind].get('format')}", block[kind]["data"]), block)
+    return other_part(block)
+
+
+def _tool_message(part: Part, raw: Json) -> Json:
+    if raw and not part.edited:
+        return raw
+    return {**(raw or {"role": "tool", "tool_call_id": part.call_id}), "content": flagged_text(part)}
+
+
+def _calls(part: Part) -> Iterator[Json]:
+    yield {"id": part.call_id, "type": "function", "function": {"name": part.tool, "arguments": arguments_json(part)}}
+
+
+def _blocks(part: Part) -> Iterator[Json]:
+    if part.text:
+        yield {"type": "text", "text": part.text}
+    for media in part.media:
+        if media.is_image and (media.data or media.url.startswith("http")):
+            detail = media.detail if media.detail in ("low", "high", "original") else ""
+            yield {"type": "image_url", "image_url": {"url": data_url(media), **present(detail=detail)}}
+        elif media.mime == "application/pdf" and media.data:
+            yield {"type": "file", "file": {"filename": "document.pdf", "file_data": data_url(replace(media, url=""))}}
+        else:
+            yield {"type": "text", "text": unsent_note(media)}
+
+
+def _text_if_plain(content: list[Json], role: Role) -> list[Json] | str | None:
+    """Many compatible servers take only a string outside user messages."""
+    if not content:
+        return None
+    if all(block.keys() == {"type", "text"} for block in content) and (role != "user" or len(content) == 1):
+        return "\n\n".join(block["text"] for block in content)
+    return content

@@ -1,0 +1,124 @@
+"""OpenAI Responses. Each item is a message here, be it a call, a result or reasoning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from snapframes.transcript.message import Json, Kind, Message, Part, Role, Tool
+from snapframes.transcript.parts import call_part, data_url_media, media_part, other_part, text_part
+from snapframes.wire.codec import Codec, content_list, data_url, native_part, present, result_part, unsent_note
+from snapframes.wire.openai_chat import arguments_json, flagged_text, function_tool
+
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+
+
+class OpenAIResponses(Codec):
+    name = "openai-responses"
+    messages_key = "input"
+    results_adjacent = False
+    free_system_messages = True
+    server_history_keys = ("previous_response_id", "conversation")
+    cache_key = "prompt_cache_breakpoint"
+
+    def read(self, raw: Json) -> Message:
+        if raw.get("type", "message") != "message" or ("role" not in raw and "id" in raw):
+            role, part = _item(raw)
+            return Message(role, (part,), self.name, raw)
+        if raw["role"] not in _ROLES:
+            raise ValueError(f"the role {raw['role']!r} is not one of OpenAI's")
+        role = _ROLES[raw["role"]]
+        blocks = content_list(raw["content"], "output_text" if role == "assistant" else "input_text")
+        return Message(role, tuple(_part(role, block) for block in blocks), self.name, raw)
+
+    def write(self, message: Message) -> list[Json]:
+        keys = self.kept_keys(message)
+        if keys and "role" not in keys:
+            return self.blocks(message, _items)
+        items = []
+        for is_item, group in groupby(message.parts, lambda part: part.is_call or part.is_result):
+            some = message.with_parts(tuple(group))
+            if is_item:
+                items += self.blocks(some, _items)
+            elif message.role == "assistant" and not keys:
+                items.append({"role": "assistant", "content": "\n\n".join(part.text for part in some.parts)})
+            else:
+                items.append({**keys, "role": keys.get("role", message.role), "content": self.blocks(some, _blocks)})
+        return items
+
+    def read_system(self, body: Json) -> str:
+        return str(body.get("instructions") or "")
+
+    def read_tools(self, body: Json) -> list[Tool]:
+        return [function_tool(tool) for tool in body.get("tools") or () if tool.get("type") == "function"]
+
+    def write_tool(self, tool: Tool) -> Json:
+        described = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        return {"type": "function", **described, "strict": False}
+
+    def envelope(self, system: Any, tools: Any) -> Json:
+        return present(instructions=system, tools=tools)
+
+    def cache_marker(self, later_markers: Sequence[Json]) -> Json:
+        return {"mode": "explicit"}
+
+
+def _item(raw: Json) -> tuple[Role, Part]:
+    kind, call_id = str(raw.get("type") or ""), str(raw.get("call_id") or "")
+    if kind == "reasoning":
+        summary = "\n".join(str(inner.get("text", "")) for inner in raw.get("summary") or ())
+        return "assistant", Part(Kind.REASONING, summary, opaque_chars=len(raw.get("encrypted_content") or ""), raw=raw)
+    if kind in ("function_call", "custom_tool_call"):
+        return "assistant", call_part(raw["name"], raw["call_id"], raw.get("arguments", raw.get("input")), raw=raw)
+    if kind in ("function_call_output", "custom_tool_call_output"):
+        output = raw.get("output")
+        blocks = [output] if isinstance(output, dict) else content_list(output, "input_text")
+        return "user", result_part((_part("user", block) for block in blocks), call_id=str(raw["call_id"]), raw=raw)
+    if kind == "compaction" or raw.get("role") in ("system", "developer"):
+        # Only the provider can read its own summary, so it stays in the request as instructions do.
+        return "system", other_part(raw, Kind.SYSTEM)
+    if kind == "computer_call_output" and isinstance(raw.get("output"), dict):
+        screenshot = _part("user", {**raw["output"], "type": "input_image"})
+        return "user", result_part([screenshot], call_id=call_id, native=True, raw=raw)
+    if kind.endswith("_output"):
+        return "user", native_part(raw, Kind.RESULT, call_id or str(raw.get("id") or ""))
+    if kind == "mcp_approval_response":
+        return "user", native_part(raw, Kind.RESULT, str(raw.get("approval_request_id")))
+    if kind == "mcp_approval_request" or call_id:
+        return "assistant", native_part(raw, Kind.CALL, call_id or str(raw.get("id")))
+    return "assistant", other_part(raw)
+
+
+def _part(role: Role, block: Json) -> Part:
+    kind = block.get("type")
+    if kind in ("input_text", "output_text", "text", "refusal"):
+        return text_part(role, block["refusal" if kind == "refusal" else "text"], block)
+    if kind == "input_image":
+        url = block.get("image_url") or block.get("file_id") or ""
+        return media_part(role, data_url_media(url, block.get("detail") or "auto"), block)
+    if kind == "input_file":
+        url = block.get("file_data") or block.get("file_url") or block.get("file_id") or ""
+        return media_part(role, data_url_media(url, mime="application/pdf"), block)
+    return other_part(block)
+
+
+def _items(part: Part) -> Iterator[Json]:
+    if part.is_call:
+        yield {"type": "function_call", "call_id": part.call_id, "name": part.tool, "arguments": arguments_json(part)}
+        return
+    text = flagged_text(part)
+    output = list(_blocks(replace(part, text=text))) if part.media else text
+    yield {"type": (part.raw or {}).get("type", "function_call_output"), "call_id": part.call_id, "output": output}
+
+
+def _blocks(part: Part) -> Iterator[Json]:
+    if part.text:
+        yield {"type": "input_text", "text": part.text}
+    for media in part.media:
+        if media.is_image and (media.data or media.url.startswith("http")):
+            detail = media.detail if media.detail in ("low", "high", "original") else "auto"
+            yield {"type": "input_image", "image_url": data_url(media), "detail": detail}
+        elif media.mime == "application/pdf" and media.data:
+            yield {"type": "input_file", "filename": "document.pdf", "file_data": data_url(media)}
+        else:
+            yield {"type": "input_text", "text": unsent_note(media)}

@@ -1,0 +1,195 @@
+"""What the caller passed, taken apart, and put together again around other messages."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from snapframes.errors import InputError
+from snapframes.transcript.message import Json, Message
+from snapframes.transcript.record import record_in
+from snapframes.wire.codec import Codec, plain
+from snapframes.wire.formats import CODECS, codec_named, detect_codec
+
+# What reading a malformed message raises. Codecs index freely and this module names the place.
+MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError)
+
+
+@dataclass(slots=True)
+class Request:
+    codec: Codec
+    # The caller's body; its list of messages holds only a system prompt that came as an argument.
+    body: Json
+    # Our copy of the system prompt, tools and settings in the body.
+    settings: Json
+    # Leading system messages. They may change from turn to turn without making another history.
+    preamble: list[Message]
+    messages: list[Message]
+    # Every message as it was given, for the next turn to reuse.
+    given: list[Message] = field(repr=False)
+    memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def held_by_server(self) -> bool:
+        return any(self.settings.get(key) for key in self.codec.server_history_keys)
+
+    @property
+    def tool_names(self) -> set[str]:
+        return {tool.name for tool in self.codec.read_tools(self.settings)}
+
+    def wire_messages(self, messages: Sequence[Message]) -> list[Any]:
+        """The caller's own object for each message that is unchanged, and a fresh one for each of ours."""
+        wire = []
+        for message in (*self.preamble, *messages):
+            if message.source is not None:
+                wire.append(message.source)
+                continue
+            if "written" not in message.memo:
+                message.memo["written"] = self.codec.write(message)
+            wire += plain(message.memo["written"])
+        return wire
+
+    def with_messages(self, wire_messages: list[Any]) -> Json:
+        key = self.codec.messages_key
+        return {**self.body, key: [*self.body.get(key, ()), *wire_messages]}
+
+
+def read_request(
+    history: Any,
+    provider: str,
+    *,
+    system: Any = None,
+    tools: Any = None,
+    format: str | None = None,
+    previous: Request | None = None,
+) -> Request:
+    """Messages equal to those of the `previous` request are not read again."""
+    is_body = isinstance(history, Mapping)
+    if is_body and (system is not None or tools is not None):
+        raise InputError("system= and tools= go with a list of messages; a request body carries its own")
+    items = _items(history)
+    if format:
+        codec = codec_named(format)
+    else:
+        codec = detect_codec(history if is_body else {"tools": tools}, items, provider)
+    if is_body and codec.messages_key not in history:
+        raise InputError(f"a request in the {codec.name} format needs the key {codec.messages_key!r}")
+    body = {**history, codec.messages_key: []} if is_body else codec.envelope(system, tools)
+    if previous is None or previous.codec is not codec:
+        previous = Request(codec, {}, {}, [], [], [])
+    settings = previous.settings if body == previous.settings else _settings(body, codec)
+
+    given = _read_all(items, codec, previous.given)
+    start = _preamble_length(given)
+    memo = previous.memo if settings == previous.settings else {}
+    return Request(codec, body, settings, given[:start], _split_record(given[start:]), given, memo)
+
+
+def read_message(item: Any, codec: Codec, index: int) -> Message:
+    try:
+        raw = plain(item)
+        if isinstance(raw, str) and codec.name == "gemini":
+            raw = {"role": "user", "parts": [{"text": raw}]}
+        if not isinstance(raw, dict):
+            raise TypeError(f"it is a {type(raw).__name__}, not an object")
+        if codec.name == "gemini" and raw and not raw.keys() & {"role", "parts"}:
+            raw = {"role": "user", "parts": [raw]}
+        message = codec.read(raw)
+    except MALFORMED as error:
+        raise InputError(f"message {index + 1} is not valid in the {codec.name} format: {cause(error)}") from error
+    message.source = item
+    return message
+
+
+def cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, AttributeError):
+        return "a value stands where an object belongs"
+    return f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+
+
+def _items(history: Any) -> Sequence[Any]:
+    if isinstance(history, Mapping):
+        key = next((codec.messages_key for codec in CODECS.values() if codec.messages_key in history), None)
+        if key is None:
+            raise InputError("a request body needs its history under 'messages', 'input' or 'contents'")
+        history = history[key]
+        if isinstance(history, str) and key != "messages":
+            return [{"role": "user", **({"content": history} if key == "input" else {"parts": [{"text": history}]})}]
+        if key == "contents" and not isinstance(history, list | tuple):
+            return [history]
+    if isinstance(history, str | bytes) or not isinstance(history, Sequence):
+        raise InputError(f"history must be a request body or a list of messages, not {type(history).__name__}")
+    return history
+
+
+def _settings(body: Json, codec: Codec) -> Json:
+    settings = {key: _described(value) for key, value in body.items()}
+    try:
+        codec.read_system(settings)
+        codec.read_tools(settings)
+    except MALFORMED as error:
+        raise InputError(f"the system prompt or tools are not valid in the {codec.name} format: {cause(error)}") from error
+    return settings
+
+
+def _described(value: Any) -> Any:
+    """As `plain`, but for arguments that are not data: clients' options, and functions given as tools."""
+    try:
+        return plain(value)
+    except RecursionError as error:
+        raise InputError("the request is nested too deeply") from error
+    except (TypeError, ValueError):
+        if hasattr(value, "model_dump") and not isinstance(value, type):
+            value = {name: inner for name, inner in value if inner is not None}
+        if isinstance(value, Mapping):
+            return {key: _described(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [_described(inner) for inner in value]
+        return _function(value) if callable(value) else None
+
+
+def _function(function: Callable[..., Any]) -> Json:
+    name = getattr(function, "__name__", "")
+    return {"functionDeclarations": [{"name": name, "description": function.__doc__ or ""}]}
+
+
+def _read_all(items: Sequence[Any], codec: Codec, earlier: list[Message]) -> list[Message]:
+    messages = []
+    for index, item in enumerate(items):
+        if index < len(earlier) and _same(item, earlier[index]):
+            earlier[index].source = item
+            messages.append(earlier[index])
+        else:
+            messages.append(read_message(item, codec, index))
+    return messages
+
+
+def _same(item: Any, message: Message) -> bool:
+    try:
+        return bool(item == message.raw or plain(item) == message.raw)
+    except MALFORMED:
+        return False
+
+
+def _preamble_length(messages: list[Message]) -> int:
+    """Leading system messages; and a summary by Anthropic's server with its round, since that must come first."""
+    length = next((index for index, message in enumerate(messages) if message.role != "system"), len(messages))
+    first = messages[length].parts[:1] if length < len(messages) else ()
+    if first and first[0].native and first[0].tool == "compaction":
+        length += 1
+        while length < len(messages) and any(part.is_result for part in messages[length].parts):
+            length += 1
+    return length
+
+
+def _split_record(messages: list[Message]) -> list[Message]:
+    """Our record is known by its reference, and is parted from a user message that the host merged into it."""
+    record = record_in(messages[0]) if messages else None
+    if record is None:
+        return messages
+    first, rest = messages[0], []
+    if record.length < len(first.parts):
+        first, rest = first.with_parts(first.parts[: record.length]), [first.with_parts(first.parts[record.length :])]
+    first.memo["fingerprint"] = record.ref
+    return [first, *rest, *messages[1:]]
