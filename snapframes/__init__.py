@@ -1,1 +1,62 @@
+"""Keep long agent histories in a small window: old turns become dense PNG frames that a vision model reads."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from snapframes.errors import ArchiveError, CannotFitError, InputError, SnapframesError
+
+if TYPE_CHECKING:
+    from snapframes.archive.archive import Archive
+    from snapframes.compaction.compactor import Compactor
+    from snapframes.compaction.report import Report, Result
+    from snapframes.compaction.triggers import Trigger
+    from snapframes.counting import count_tokens
+    from snapframes.frames.draw import Frame
+    from snapframes.profiles.profile import Profile
+    from snapframes.profiles.resolve import profile_for
+    from snapframes.rendering import render
+
 __version__ = "0.1.0"
+__all__ = [
+    "Archive",
+    "ArchiveError",
+    "CannotFitError",
+    "Compactor",
+    "Frame",
+    "InputError",
+    "Profile",
+    "Report",
+    "Result",
+    "SnapframesError",
+    "Trigger",
+    "count_tokens",
+    "profile_for",
+    "render",
+]
+
+# Imported on first use, so that `import snapframes` and `--help` do not wait for numpy.
+_HOMES = {
+    "Archive": "archive.archive",
+    "Compactor": "compaction.compactor",
+    "Frame": "frames.draw",
+    "Profile": "profiles.profile",
+    "Report": "compaction.report",
+    "Result": "compaction.report",
+    "Trigger": "compaction.triggers",
+    "count_tokens": "counting",
+    "profile_for": "profiles.resolve",
+    "render": "rendering",
+}
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'snapframes' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"snapframes.{_HOMES[name]}"), name)
+        return globals()[name]

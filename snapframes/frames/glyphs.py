@@ -101,7 +101,8 @@ def _count_spaces(ids: GlyphIds, opens_line: bool) -> GlyphIds:
         remaining //= 10
     bounds = np.stack([starts + ~indent, first_kept], axis=1).ravel()
     lengths = np.diff(bounds, prepend=0, append=len(ids))
-    return ids[np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)]
+    kept: NDArray[np.bool_] = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
+    return ids[kept]
 
 
 def _area(ids: GlyphIds, atlas: Atlas) -> int:

@@ -37,7 +37,7 @@ class Canvas:
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """One frame before it is drawn. Row i holds `ids[row_starts[i]:row_starts[i + 1]]`; `runs` indexes what is on it."""
+    """A frame yet to be drawn. Row i holds `ids[row_starts[i]:row_starts[i + 1]]`; `runs` indexes what is on it."""
 
     number: int
     header: GlyphIds

@@ -70,7 +70,9 @@ def _note_base64(match: re.Match[str]) -> str:
     """Hex digests, paths, long names and sequences share the alphabet, but do not mix case and digits as densely."""
     found = match[0]
     sample = found[:2000].replace("AAAA", "")
-    mixed = len(_CASE_CHANGE.findall(sample)) * 8 > len(sample) and sample != sample.lower() and sample != sample.upper()
+    mixed = (
+        len(_CASE_CHANGE.findall(sample)) * 8 > len(sample) and sample != sample.lower() and sample != sample.upper()
+    )
     wrapped_evenly = len({len(line) for line in found.split("\n", 8)[:-1]}) <= 1
     if len(found) < _SHORTEST_BASE64 or not mixed or not wrapped_evenly:
         return found

@@ -22,4 +22,6 @@ def encode_png(scanlines: NDArray[np.uint8], width: int, bits: int) -> bytes:
 
 
 def _chunk(kind: bytes, data: bytes | bytearray) -> bytes:
-    return b"".join((struct.pack(">I", len(data)), kind, data, struct.pack(">I", deflate.crc32(data, deflate.crc32(kind)))))
+    return b"".join(
+        (struct.pack(">I", len(data)), kind, data, struct.pack(">I", deflate.crc32(data, deflate.crc32(kind))))
+    )

@@ -39,9 +39,11 @@ def scanlines(page: Page, atlas: Atlas) -> NDArray[np.uint8]:
 
     image = np.zeros((page.height, 1 + line_bytes), np.uint8)
     if min(page.row_heights) < tallest:
-        lines = lines[np.arange(tallest) >= tallest - np.array(page.row_heights)[:, None]]
-    lines = lines.reshape(-1, 1 + line_bytes)
-    image[1 : 1 + len(lines)] = lines
+        image[1 : 1 + sum(page.row_heights)] = lines[
+            np.arange(tallest) >= tallest - np.array(page.row_heights)[:, None]
+        ]
+    else:
+        image[1 : 1 + rows * tallest] = lines.reshape(-1, 1 + line_bytes)
     return image
 
 
@@ -62,7 +64,7 @@ def _packed_row(columns: NDArray[np.uint8], row: int, bits: int) -> NDArray[np.u
     if bits == 1:
         return np.packbits(columns & np.uint8(1 << row))
     # Four columns to a word; the multiplication gathers their two bits each into the top byte, first column highest.
-    words = columns.view("<u4") >> np.uint32(2 * row)
+    words: NDArray[np.uint32] = columns.view("<u4") >> np.uint32(2 * row)
     words &= np.uint32(0x03030303)
     words *= np.uint32(0x40100401)
     words >>= np.uint32(24)

@@ -71,7 +71,10 @@ def _if_newer(model: str, version: Version, newest: Version) -> tuple[str, ...]:
 
 
 def _claude(model: str) -> Profile | None:
-    line_pattern, version_pattern = "(?P<line>" + "|".join(_NEWEST_CLAUDE) + ")", r"(?P<major>\d+)([-.](?P<minor>\d\d?))?"
+    line_pattern, version_pattern = (
+        "(?P<line>" + "|".join(_NEWEST_CLAUDE) + ")",
+        r"(?P<major>\d+)([-.](?P<minor>\d\d?))?",
+    )
     match = re.match(rf"claude-{line_pattern}-{version_pattern}\b", model) or re.match(
         rf"claude-{version_pattern}-{line_pattern}\b", model
     )

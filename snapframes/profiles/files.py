@@ -50,4 +50,13 @@ def _check_fields(stored: dict[str, object], loaded: dict[str, object], path: ob
             raise InputError(f"the profile {path}: {name} cannot be {value}")
 
 
-_POSITIVE = {"window_tokens", "request_bytes", "side_px", "max_side", "max_tokens", "max_patches", "patch", "max_pixels"}
+_POSITIVE = {
+    "window_tokens",
+    "request_bytes",
+    "side_px",
+    "max_side",
+    "max_tokens",
+    "max_patches",
+    "patch",
+    "max_pixels",
+}

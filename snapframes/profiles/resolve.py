@@ -11,7 +11,16 @@ from snapframes.profiles.routes import limits_for
 
 Model = str | os.PathLike[str] | Profile
 
-_DIRECT_PREFIXES = {"anthropic", "openai", "google", "gemini", "google-gla", "google_genai", "models", "openai-responses"}
+_DIRECT_PREFIXES = {
+    "anthropic",
+    "openai",
+    "google",
+    "gemini",
+    "google-gla",
+    "google_genai",
+    "models",
+    "openai-responses",
+}
 
 
 def profile_for(model: Model, route: str | None = None) -> Profile:

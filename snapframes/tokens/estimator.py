@@ -67,7 +67,7 @@ def pair_features() -> NDArray[np.intp]:
     features = classes[None, :] * _CLASS_COUNT + classes[:, None]
     marks = list(b"-=_*#.~")
     features[marks, marks] = FEATURE_COUNT - 1
-    return features.ravel()
+    return np.asarray(features.ravel(), np.intp)
 
 
 @cache

@@ -42,12 +42,21 @@ class Block:
 
 
 class History:
-    """`cuts` are the message indexes at which a tail may start: no call is open there, and a round begins."""
+    """`cuts` are the message indexes at which a tail may start: no call is open there, and a round begins.
 
-    def __init__(self, messages: Sequence[Message], typed: Callable[[str], bool | None] | None = None) -> None:
+    `redacted` are the same messages without their secrets. Blocks are read from them, if they are given.
+    """
+
+    def __init__(
+        self,
+        messages: Sequence[Message],
+        typed: Callable[[str], bool | None] | None = None,
+        redacted: Sequence[Message] | None = None,
+    ) -> None:
         self.messages = messages
+        self.redacted = redacted or messages
         # An earlier result of ours whose archive is gone. Numbering goes on from it.
-        self.record: Record | None = record_in(messages[0]) if messages else None
+        self.record: Record | None = record_in(self.redacted[0]) if messages else None
         self.first_number = self.record.last_number + 1 if self.record else 1
         self.blocks: list[Block] = []
         self._first_blocks: list[int] = []
@@ -61,7 +70,7 @@ class History:
     def _index(self, typed: Callable[[str], bool | None] | None) -> None:
         calls = OpenCalls()
         open_until = [0] * len(self.messages)
-        for index, message in enumerate(self.messages):
+        for index, message in enumerate(self.redacted):
             self._first_blocks.append(len(self.blocks))
             for position, part in enumerate(() if self.record and index == 0 else message.parts):
                 call = None

@@ -1,6 +1,7 @@
 """Messages and their parts, in no provider's format."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
@@ -120,6 +121,10 @@ class Transcript:
     system: str = ""
     tools: tuple[Tool, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+def history_digest(messages: Iterable[Message]) -> str:
+    return hashlib.sha256("".join([message.fingerprint for message in messages]).encode()).hexdigest()[:32]
 
 
 def _media_identity(media: Media) -> str:

@@ -22,7 +22,9 @@ class Anthropic(Codec):
         role = raw["role"]
         if role not in ("user", "assistant", "system"):
             raise ValueError(f"the role {role!r} is not one of Anthropic's")
-        return Message(role, tuple(_part(role, block) for block in content_list(raw["content"], "text")), self.name, raw)
+        return Message(
+            role, tuple(_part(role, block) for block in content_list(raw["content"], "text")), self.name, raw
+        )
 
     def write(self, message: Message) -> list[Json]:
         return [{**self.kept_keys(message), "role": message.role, "content": self.blocks(message, _blocks)}]
@@ -106,5 +108,8 @@ def _media_block(media: Media) -> Json:
     if media.url.startswith("http") and (media.is_image or media.mime == "application/pdf"):
         return {"type": kind, "source": {"type": "url", "url": media.url}}
     if media.data and media.mime in (*_IMAGE_TYPES, "application/pdf"):
-        return {"type": kind, "source": {"type": "base64", "media_type": media.mime, "data": standard_base64(media.data)}}
+        return {
+            "type": kind,
+            "source": {"type": "base64", "media_type": media.mime, "data": standard_base64(media.data)},
+        }
     return {"type": "text", "text": unsent_note(media)}

@@ -83,7 +83,9 @@ def plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         # Google's SDK leaves out empty fields; the other two leave out those never set.
         google = type(value).__module__.startswith("google.")
-        return value.model_dump(mode="json", by_alias=True, exclude_none=google, exclude_unset=not google, warnings=False)
+        return value.model_dump(
+            mode="json", by_alias=True, exclude_none=google, exclude_unset=not google, warnings=False
+        )
     if isinstance(value, str):
         return str.__str__(value)
     raise TypeError(f"{type(value).__name__} is neither JSON data nor an SDK object")
@@ -102,7 +104,9 @@ def data_url(media: Media) -> str:
 
 
 def unsent_note(media: Media) -> str:
-    return f"[snapframes] An attachment ({media.mime}{', ' + media.url[:200] if media.url else ''}) cannot be sent here."
+    return (
+        f"[snapframes] An attachment ({media.mime}{', ' + media.url[:200] if media.url else ''}) cannot be sent here."
+    )
 
 
 def content_list(content: Any, text_type: str) -> list[Any]:

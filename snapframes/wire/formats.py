@@ -29,8 +29,10 @@ def codec_named(name: str) -> Codec:
 
 
 def detect_codec(body: Mapping[str, Any], messages: Iterable[Any], provider: str) -> Codec:
-    """From the content; failing that, from the model's provider."""
+    """From the content; failing that, from the model's provider. With no provider, any format that fits."""
     possible = possible_formats(body, messages)
+    if not provider:
+        return CODECS[min(possible)]
     if len(possible) > 1:
         possible = possible & _BY_PROVIDER[provider] or possible
     if len(possible) > 1:

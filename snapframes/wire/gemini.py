@@ -77,7 +77,9 @@ def _parts(content: Json) -> list[Json]:
 
 def _part(role: Role, block: Json) -> Part:
     signature = _get(block, "thoughtSignature") or ""
-    return replace(_unsigned_part(role, block), opaque_chars=len(signature)) if signature else _unsigned_part(role, block)
+    return (
+        replace(_unsigned_part(role, block), opaque_chars=len(signature)) if signature else _unsigned_part(role, block)
+    )
 
 
 def _unsigned_part(role: Role, block: Json) -> Part:
@@ -114,7 +116,9 @@ def _media(block: Json) -> Media | None:
 
 def _blocks(part: Part) -> Iterator[Json]:
     if part.is_call:
-        yield {"functionCall": {**present(id=part.call_id), "name": part.tool, "args": arguments_object(part.arguments)}}
+        yield {
+            "functionCall": {**present(id=part.call_id), "name": part.tool, "args": arguments_object(part.arguments)}
+        }
     elif part.is_result:
         response = {"error" if part.is_error else "output": part.text}
         files = [{"inlineData": _inline(media)} for media in part.media if media.data]

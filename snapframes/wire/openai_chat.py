@@ -5,7 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from snapframes.transcript.message import Json, Kind, Media, Message, Part, Role, Tool
-from snapframes.transcript.parts import arguments_object, call_part, data_url_media, json_text, media_part, other_part, text_part
+from snapframes.transcript.parts import (
+    arguments_object,
+    call_part,
+    data_url_media,
+    json_text,
+    media_part,
+    other_part,
+    text_part,
+)
 from snapframes.wire.codec import Codec, content_list, data_url, present, result_part, unsent_note
 
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
@@ -40,7 +48,9 @@ class OpenAIChat(Codec):
             parts.append(call_part(legacy["name"], "", legacy.get("arguments"), native=True))
         for call in raw.get("tool_calls") or ():
             details = call.get("function") or call["custom"]
-            parts.append(call_part(details["name"], call["id"], details.get("arguments", details.get("input")), raw=call))
+            parts.append(
+                call_part(details["name"], call["id"], details.get("arguments", details.get("input")), raw=call)
+            )
         return Message(role, tuple(parts), self.name, raw)
 
     def write(self, message: Message) -> list[Json]:
@@ -55,7 +65,9 @@ class OpenAIChat(Codec):
         if content or calls:
             keys = {} if results else self.kept_keys(message)
             joined = _text_if_plain(content, message.role)
-            written.append({**keys, "role": keys.get("role", message.role), "content": joined, **present(tool_calls=calls)})
+            written.append(
+                {**keys, "role": keys.get("role", message.role), "content": joined, **present(tool_calls=calls)}
+            )
         return written
 
     def read_system(self, body: Json) -> str:

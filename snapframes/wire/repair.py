@@ -139,7 +139,9 @@ def _paired_anywhere(messages: Sequence[Message], close_last: bool) -> list[Mess
 
 def _missing(call: Part) -> Part:
     if isinstance(call.raw, dict) and call.raw.get("type") == "custom_tool_call":
-        return Part(Kind.RESULT, NO_RESULT, call.tool, call.call_id, raw={"type": "custom_tool_call_output"}, edited=True)
+        return Part(
+            Kind.RESULT, NO_RESULT, call.tool, call.call_id, raw={"type": "custom_tool_call_output"}, edited=True
+        )
     return Part(Kind.RESULT, NO_RESULT, call.tool, call.call_id)
 
 

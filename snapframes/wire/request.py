@@ -67,10 +67,7 @@ def read_request(
     if is_body and (system is not None or tools is not None):
         raise InputError("system= and tools= go with a list of messages; a request body carries its own")
     items = _items(history)
-    if format:
-        codec = codec_named(format)
-    else:
-        codec = detect_codec(history if is_body else {"tools": tools}, items, provider)
+    codec = codec_named(format) if format else detect_codec(history if is_body else {"tools": tools}, items, provider)
     if is_body and codec.messages_key not in history:
         raise InputError(f"a request in the {codec.name} format needs the key {codec.messages_key!r}")
     body = {**history, codec.messages_key: []} if is_body else codec.envelope(system, tools)
@@ -129,7 +126,9 @@ def _settings(body: Json, codec: Codec) -> Json:
         codec.read_system(settings)
         codec.read_tools(settings)
     except MALFORMED as error:
-        raise InputError(f"the system prompt or tools are not valid in the {codec.name} format: {cause(error)}") from error
+        raise InputError(
+            f"the system prompt or tools are not valid in the {codec.name} format: {cause(error)}"
+        ) from error
     return settings
 
 

@@ -1,0 +1,3 @@
+from snapframes.cli import main
+
+main()

@@ -1,0 +1,103 @@
+"""Values to stored bytes and back. `docs/archive.md` describes the format."""
+
+import base64
+import hashlib
+import json
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, astuple, fields
+from operator import attrgetter
+from typing import Any
+
+import deflate
+
+from snapframes.frames.draw import Frame
+from snapframes.plan.state import Attachment, Chunk, Decision, Edit, Fate, Pass, Piece, Segment, Tail
+from snapframes.transcript.message import Json, Media
+
+_BYTES_KEY = "$snapframes bytes"
+_DECISION_ROW = attrgetter(*(field.name for field in fields(Decision)))
+
+# Each takes bytes to store and gives the object's name, or the reverse.
+Put = Callable[[bytes], str]
+Get = Callable[[str], bytes]
+
+
+def object_name(data: bytes) -> str:
+    return f"objects/{hashlib.sha256(data).hexdigest()}"
+
+
+def packed(value: Any) -> bytes:
+    def as_text(data: bytes) -> Json:
+        return {_BYTES_KEY: base64.b64encode(data).decode()}
+
+    return bytes(deflate.zlib_compress(json.dumps(value, separators=(",", ":"), default=as_text).encode(), 1))
+
+
+def unpacked(data: bytes) -> Any:
+    def as_bytes(value: Json) -> Any:
+        return base64.b64decode(value[_BYTES_KEY]) if value.keys() == {_BYTES_KEY} else value
+
+    text = zlib.decompress(data)
+    return json.loads(text, object_hook=as_bytes if _BYTES_KEY.encode() in text else None)
+
+
+def segment_value(segment: Segment, put: Put) -> Json:
+    def piece_value(piece: Piece) -> Json:
+        if isinstance(piece, Frame):
+            return {"frame": put(piece.png), "width": piece.width, "height": piece.height, "tokens": piece.tokens}
+        return asdict(piece) if isinstance(piece, Attachment) else {"text": piece}
+
+    return {
+        "pieces": [piece_value(piece) for piece in segment.pieces],
+        "decisions": [_DECISION_ROW(decision) for decision in segment.decisions],
+        "last_frame": segment.last_frame,
+        "shape": segment.shape,
+        "shape_version": segment.shape_version,
+    }
+
+
+def segment_from(value: Json, get: Get) -> Segment:
+    def piece_from(piece: Json) -> Piece:
+        if "frame" in piece:
+            return Frame(get(piece["frame"]), piece["width"], piece["height"], piece["tokens"])
+        return (
+            Attachment(Media(**piece["media"]), piece["raw"], piece["format"])
+            if "media" in piece
+            else str(piece["text"])
+        )
+
+    pieces, decisions = map(piece_from, value["pieces"]), map(_decision_from, value["decisions"])
+    return Segment(tuple(pieces), tuple(decisions), value["last_frame"], value["shape"], value["shape_version"])
+
+
+def pass_value(made: Pass, name_of: Callable[[Segment], str]) -> Json:
+    edits = [
+        [e.message_index, e.part_index, e.text, _DECISION_ROW(e.decision), e.attached and name_of(e.attached)]
+        for e in made.tail.edits
+    ]
+    return {field.name: getattr(made, field.name) for field in fields(made)} | {
+        "tail": {field.name: getattr(made.tail, field.name) for field in fields(made.tail)} | {"edits": edits},
+        "segments": [name_of(segment) for segment in made.segments],
+        "chunks": [astuple(chunk) for chunk in made.chunks],
+    }
+
+
+def pass_from(value: Json, segment: Callable[[str], Segment] | None) -> Pass:
+    """Without `segment`, the pass comes without its segments: enough to match a history against it."""
+    edits = tuple(
+        Edit(message, part, text, _decision_from(decision), segment(attached) if attached and segment else None)
+        for message, part, text, decision, attached in value["tail"]["edits"]
+    )
+    rebuilt: Json = {
+        "tail": Tail(**value["tail"] | {"edits": edits}),
+        "segments": tuple(map(segment, value["segments"])) if segment else (),
+        "sent": tuple((origin, fingerprint) for origin, fingerprint in value["sent"]),
+        "chunks": tuple(Chunk(*chunk) for chunk in value["chunks"]),
+    }
+    return Pass(**value | rebuilt)
+
+
+def _decision_from(row: list[Any]) -> Decision:
+    values: list[Any] = [*row[:2], Fate(row[2]), *row[3:10], tuple(row[10])]
+    return Decision(*values)

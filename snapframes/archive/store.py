@@ -1,0 +1,76 @@
+"""The little that an archive asks of its storage: named objects that are written once, per conversation."""
+
+import os
+import threading
+from collections.abc import Mapping
+from typing import Protocol
+
+from snapframes.errors import ArchiveError, InputError
+
+# Of the objects' names and contents, in every kind of store.
+FORMAT_VERSION = 1
+
+
+class Store(Protocol):
+    """Failures are raised as `ArchiveError`."""
+
+    def put(self, conversation: str, objects: Mapping[str, bytes]) -> None:
+        """Durable on return. The last object must not become visible before the others."""
+
+    def get(self, conversation: str, name: str) -> bytes | None: ...
+
+    def names(self, conversation: str, prefix: str) -> list[str]:
+        """Sorted. `prefix` is a folder, such as `passes/`."""
+
+    def conversations(self) -> list[str]: ...
+
+    def delete(self, conversation: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._objects: dict[str, dict[str, bytes]] = {}
+        self._lock = threading.Lock()
+
+    def put(self, conversation: str, objects: Mapping[str, bytes]) -> None:
+        with self._lock:
+            self._objects.setdefault(conversation, {}).update(objects)
+
+    def get(self, conversation: str, name: str) -> bytes | None:
+        return self._objects.get(conversation, {}).get(name)
+
+    def names(self, conversation: str, prefix: str) -> list[str]:
+        with self._lock:
+            return sorted(name for name in self._objects.get(conversation, ()) if name.startswith(prefix))
+
+    def conversations(self) -> list[str]:
+        with self._lock:
+            return sorted(self._objects)
+
+    def delete(self, conversation: str) -> None:
+        with self._lock:
+            self._objects.pop(conversation, None)
+
+    def close(self) -> None:
+        pass
+
+
+def open_store(location: str | os.PathLike[str] | None, *, create: bool = True) -> Store:
+    if location is None:
+        return MemoryStore()
+    if not isinstance(location, str | os.PathLike) or not os.fspath(location):
+        raise InputError(f"archive must be a file's path or an s3:// address, not {location!r}")
+    if isinstance(location, str) and "://" in location:
+        raise InputError(f"unknown kind of archive {location!r}; give a file's path or s3://bucket/prefix")
+    from snapframes.archive.sqlite import SQLiteStore
+
+    return SQLiteStore(location, create=create)
+
+
+def check_version(version: int, location: object) -> None:
+    if version > FORMAT_VERSION:
+        raise ArchiveError(
+            f"the archive {location} has format {version}, and this snapframes reads up to {FORMAT_VERSION}; upgrade it"
+        )

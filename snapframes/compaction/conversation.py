@@ -1,0 +1,67 @@
+"""What a compactor keeps of one conversation between calls. The log is the truth; the rest can be rebuilt from it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+
+from snapframes.archive.log import Log
+from snapframes.archive.recall import Recall
+from snapframes.compaction.assembly import Assembler
+from snapframes.compaction.corrections import Corrections
+from snapframes.compaction.settings import Settings
+from snapframes.errors import ArchiveError
+from snapframes.plan.state import Pass
+from snapframes.tokens.meter import Meter, Size
+from snapframes.wire.request import Request
+
+logger = logging.getLogger("snapframes")
+
+
+class Conversation:
+    def __init__(self, log: Log, settings: Settings, counter: Callable[[str], int] | None) -> None:
+        self.log = log
+        self.lock = threading.RLock()
+        self.assembler = Assembler(settings.profile, settings.cache_marker)
+        self.meter = Meter(settings.profile, counter)
+        self.corrections = Corrections()
+        self.loaded = False
+        # The last call: what it was given, the pass in force, what it sent, and when.
+        self.request: Request | None = None
+        self.current: Pass | None = None
+        self.sent: Size | None = None
+        self.time: float | None = None
+        self.recoveries = 0
+        # The reason for a pass that the next call must make.
+        self.demand = ""
+        self.recall: Recall | None = None
+
+    def refresh(self) -> tuple[str, ...]:
+        """Warnings. An archive that cannot be read is an error only until it has been read once."""
+        try:
+            self.log.refresh()
+        except ArchiveError as error:
+            if not self.loaded:
+                raise
+            return (f"going on from the passes already known: {error}",)
+        if not self.loaded:
+            note = self.log.latest_note("corrections")
+            if note and note["model"] == self.meter.profile.model:
+                self._apply(Corrections(**note["corrections"]))
+            self.loaded = True
+        return ()
+
+    def correct(self, corrections: Corrections) -> None:
+        if corrections != self.corrections:
+            self._apply(corrections)
+            try:
+                self.log.write_note(
+                    "corrections", {"model": self.meter.profile.model, "corrections": asdict(corrections)}
+                )
+            except ArchiveError as error:
+                logger.warning("a correction holds in this process only: %s", error)
+
+    def _apply(self, corrections: Corrections) -> None:
+        self.corrections = corrections
+        if corrections.scale != self.meter.scale:
+            self.meter = Meter(self.meter.profile, self.meter.counter, corrections.scale)

@@ -1,0 +1,123 @@
+"""What a call to `compact` did. Token counts are estimates."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from snapframes.frames.draw import Frame
+from snapframes.plan.state import Decision, Fate, Pass
+from snapframes.profiles.prices import prices_for
+from snapframes.profiles.profile import Profile
+from snapframes.tokens.meter import Meter
+from snapframes.transcript.history import History
+from snapframes.transcript.message import Json, Kind
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """All token counts are estimates of what the provider will bill.
+
+    `savings` splits `tokens_before - tokens_after` by cause; `overhead` is negative, being the guide, labels and notes.
+    `reason` says why this call made a pass, and is empty if it made none. `rewritten_tokens` is the part of the
+    request that the pass keeps the prompt cache from serving, and `rewrote_sealed` says that earlier segments changed.
+    """
+
+    model: str
+    format: str
+    shape: str
+    budget: int
+    tokens_before: int
+    tokens_after: int
+    frames: int
+    frame_tokens: int
+    images: int
+    request_bytes: int
+    savings: dict[str, int]
+    reason: str
+    rewritten_tokens: int
+    rewrote_sealed: bool
+    warnings: tuple[str, ...]
+    _profile: Profile = field(repr=False, compare=False)
+    _list_blocks: Callable[[], list[Decision]] = field(repr=False, compare=False)
+
+    @property
+    def compacted(self) -> bool:
+        """Whether this call made a pass."""
+        return bool(self.reason)
+
+    @cached_property
+    def blocks(self) -> list[Decision]:
+        """Every block of the original history, each with its one fate."""
+        return self._list_blocks()
+
+    @property
+    def lost_chars(self) -> int:
+        """Characters that the model can no longer see. The archive has them."""
+        return sum(block.chars - block.shown_chars for block in self.blocks)
+
+    def dollars(self, when: datetime | None = None) -> dict[str, float] | None:
+        """This request's input at list prices, before and after: uncached, and read from the cache. None if unknown."""
+        when = when or datetime.now(UTC)
+        old, new = (prices_for(self._profile, tokens, when) for tokens in (self.tokens_before, self.tokens_after))
+        if old is None or new is None:
+            return None
+        return {
+            "before": self.tokens_before * old.input / 1e6,
+            "after": self.tokens_after * new.input / 1e6,
+            "before_cached": self.tokens_before * old.cache_read / 1e6,
+            "after_cached": self.tokens_after * new.cache_read / 1e6,
+            "cache_rewrite": self.rewritten_tokens * (new.cache_write - new.cache_read) / 1e6,
+        }
+
+    def as_dict(self) -> Json:
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_") and name != "blocks"}
+        return {
+            "snapframes_report": FORMAT_VERSION,
+            "estimated": True,
+            **public,
+            "compacted": self.compacted,
+            "lost_chars": self.lost_chars,
+            "fates": dict(Counter(block.fate.value for block in self.blocks)),
+            "blocks": [asdict(block) for block in self.blocks],
+        }
+
+    def __str__(self) -> str:
+        saved = ", ".join(f"{step} {tokens:,}" for step, tokens in self.savings.items() if tokens)
+        text = f"an estimated {self.tokens_before:,} tokens became {self.tokens_after:,} of a budget of {self.budget:,}"
+        if self.frames:
+            text += f", with {self.frames} frame{'s' * (self.frames > 1)}"
+        if saved:
+            text += f"; saved by {saved}; {self.lost_chars:,} characters out of sight"
+        return text + "; earlier segments were rewritten" * self.rewrote_sealed
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """`messages` are in the input's wire format, ready for the SDK; `request` is the whole body."""
+
+    messages: list[Any] = field(repr=False)
+    request: Json = field(repr=False)
+    report: Report
+    frames: list[Frame] = field(repr=False)
+
+
+def frames_of(made: Pass | None) -> list[Frame]:
+    segments = (*made.segments, *(edit.attached for edit in made.tail.edits if edit.attached)) if made else ()
+    return [frame for segment in segments for frame in segment.frames]
+
+
+def every_decision(history: History, made: Pass | None, meter: Meter) -> list[Decision]:
+    decided = {d.number: d for segment in (made.segments if made else ()) for d in segment.decisions}
+    decided |= {edit.decision.number: edit.decision for edit in (made.tail.edits if made else ())}
+    for block in history.blocks:
+        if block.number not in decided:
+            tokens = meter.parts(history.messages[block.message_index])[block.part_index].tokens
+            reason = "instructions" if block.kind is Kind.SYSTEM else "tail"
+            sizes = tokens, tokens, tokens, len(block.text), len(block.text)
+            decided[block.number] = Decision(block.number, block.label, Fate.TEXT, reason, "cleaning", *sizes)
+    return sorted(decided.values(), key=lambda decision: decision.number)

@@ -1,0 +1,23 @@
+"""One reader per log format. Each module here is found by itself, so adding one touches nothing else."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
+
+from snapframes.logs.document import Document
+from snapframes.transcript.message import Transcript
+
+
+class Reader(Protocol):
+    NAME: str
+
+    def recognises(self, document: Document) -> bool: ...
+
+    def read(self, document: Document) -> Transcript: ...
+
+
+@cache
+def readers() -> list[Reader]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return [cast(Reader, import_module(f"{__name__}.{name}")) for name in names]

@@ -1,0 +1,112 @@
+"""A block as the planner weighs it: what it costs as text, in a frame and as a note, and how soon it is given up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from snapframes.frames.glyphs import Run, glyph_run
+from snapframes.frames.noise import clean
+from snapframes.plan import wording
+from snapframes.plan.exact_strings import changes_files, files_named
+from snapframes.plan.terms import Terms
+from snapframes.transcript.history import Block, History
+from snapframes.transcript.message import Kind
+from snapframes.transcript.parts import looks_failed
+
+SHAKEABLE = (Kind.RESULT, Kind.OBSERVATION, Kind.CONTEXT, Kind.OTHER)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    block: Block
+    text: str
+    tokens_before: int
+    text_tokens: int
+    # None for a block that stays text whatever a frame would cost.
+    run: Run | None
+    # Why it must stay whole as text, if it must.
+    protection: str = ""
+    step: str = "cleaning"
+
+    @property
+    def entry(self) -> str:
+        label = self.block.label + (", pinned" if self.protection == "pinned" else "")
+        return wording.entry(label, self.text, verbatim=bool(self.protection) and self.block.kind is Kind.USER)
+
+
+class Candidates:
+    """Makes each block's candidates once for a pass."""
+
+    def __init__(self, history: History, terms: Terms) -> None:
+        self._history = history
+        self._terms = terms
+        self._made: dict[tuple[int, str, bool], Candidate] = {}
+        typed = [block for block in history.blocks if block.kind is Kind.USER]
+        self.latest_request = typed[-1] if typed else None
+        # What always stays whole: every typed part of the first and latest requests, and the pins.
+        self.musts = {block.number: "pinned" for block in history.blocks if terms.pinned(block)}
+        for block in typed:
+            if block.message_index == typed[-1].message_index:
+                self.musts.setdefault(block.number, "latest request")
+            elif block.message_index == typed[0].message_index and not history.record:
+                self.musts.setdefault(block.number, "first request")
+
+    def between(self, start: int, end: int, typed_budget: int) -> list[Candidate]:
+        """For `messages[start:end]`. Typed text is protected up to its budget, shortest first, as rules are short."""
+        blocks = [block for block in self._history.blocks_between(start, end) if block.kind is not Kind.SYSTEM]
+        protections = dict(self.musts)
+        typed = [
+            self.of(block, "typed") for block in blocks if block.kind is Kind.USER and block.number not in protections
+        ]
+        for candidate in sorted(typed, key=lambda candidate: (candidate.text_tokens, -candidate.block.number)):
+            typed_budget -= candidate.text_tokens
+            if typed_budget >= 0:
+                protections[candidate.block.number] = "typed"
+        return [self.of(block, protections.get(block.number, "")) for block in blocks]
+
+    def of(self, block: Block, protection: str = "", *, media_kept: bool = False) -> Candidate:
+        key = block.number, protection, media_kept
+        if key not in self._made:
+            message = self._history.messages[block.message_index]
+            before = self._terms.meter.parts(message)[block.part_index].tokens
+            notes = [wording.media_note(media, kept=media_kept) for media in block.part.media]
+            text = "\n".join(filter(None, (block.text if protection else clean(block.text), *notes)))
+            step = "shaking" if notes and not media_kept else "cleaning"
+            self._made[key] = self.with_text(Candidate(block, text, before, 0, None, protection), text, step)
+        return self._made[key]
+
+    def with_text(self, candidate: Candidate, text: str, step: str) -> Candidate:
+        canvas = self._terms.canvas
+        run = glyph_run(candidate.block.label, text, canvas.atlas) if canvas and not candidate.protection else None
+        changed = replace(candidate, text=text, run=run, step=step)
+        return replace(changed, text_tokens=self._terms.meter.text(changed.entry + "\n"))
+
+
+def shaking_order(candidates: Sequence[Candidate], oversized_tokens: int) -> dict[int, str]:
+    """Indexes of what may be shaken, least valuable first, each with the reason. Within a rank the oldest go first."""
+    ranked = []
+    later_texts: set[str] = set()
+    later_calls: set[tuple[str, str]] = set()
+    later_changed: set[str] = set()
+    for index in reversed(range(len(candidates))):
+        block = candidates[index].block
+        if block.kind is Kind.CALL and changes_files(block):
+            later_changed.update(files_named(block))
+        if block.kind not in SHAKEABLE or candidates[index].protection:
+            continue
+        call = (block.tool, block.call.text) if block.call else None
+        read = files_named(replace(block, part=block.call)) if block.call and "read" in block.tool.lower() else ()
+        if block.text in later_texts:
+            rank = 0, "duplicate"
+        elif candidates[index].text_tokens > oversized_tokens:
+            rank = 2, "oversized"
+        elif looks_failed(block.part):
+            rank = 4, "old error"
+        elif call in later_calls or later_changed.intersection(read):
+            rank = 1, "superseded"
+        else:
+            rank = 3, "old output"
+        ranked.append((rank[0], index, rank[1]))
+        later_texts.add(block.text)
+        if call:
+            later_calls.add(call)
+    return {index: reason for _, index, reason in sorted(ranked)}

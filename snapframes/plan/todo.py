@@ -1,0 +1,45 @@
+"""Finds the agent's latest plan or to-do list. Agents that lose it fail far more often."""
+
+import re
+from collections.abc import Sequence
+
+from snapframes.transcript.history import Block
+from snapframes.transcript.message import Kind
+from snapframes.transcript.parts import arguments_object
+
+_PLAN_TOOL = re.compile(
+    r"todo_?write|write_?todos?|update_?(plan|todo\w*)|exit_?plan_?mode|set_?todo\w*|task_tracker", re.I
+)
+_CHECKBOX = re.compile(r"^[ \t]{0,8}(?:[-*]|\d+\.) \[[ xX~-]\] ", re.MULTILINE)
+_PLAN_HEADING = re.compile(r"\b(?:plan|to-?do(?: list)?|next steps)\W{0,4}\n\s{0,8}(?:1[.)]|[-*]) ", re.IGNORECASE)
+_TASK_NUMBER = re.compile(r"#(\d+)")
+
+
+def latest_plan(blocks: Sequence[Block]) -> tuple[int, str] | None:
+    """Its block number and text. A plan kept by a tool wins over one written in prose."""
+    for block in reversed(blocks):
+        if block.kind is Kind.CALL and block.tool in ("TaskCreate", "TaskUpdate"):
+            # Built up call by call, so no single block shows it, even in the tail.
+            return _task_list(blocks)
+        if block.kind is Kind.CALL and _PLAN_TOOL.fullmatch(block.tool.rpartition("__")[2]):
+            return block.number, block.text
+    for block in reversed(blocks):
+        if block.kind is Kind.ASSISTANT and (
+            len(_CHECKBOX.findall(block.text)) > 1 or _PLAN_HEADING.search(block.text)
+        ):
+            return block.number, block.text
+    return None
+
+
+def _task_list(blocks: Sequence[Block]) -> tuple[int, str] | None:
+    tasks: dict[str, dict[str, object]] = {}
+    first = 0
+    for block in blocks:
+        if block.call and block.tool == "TaskCreate" and (created := _TASK_NUMBER.search(block.text)):
+            tasks[created[1]] = {"status": "pending", **arguments_object(block.call.arguments)}
+            first = first or block.number
+        elif block.kind is Kind.CALL and block.tool == "TaskUpdate":
+            change = arguments_object(block.part.arguments)
+            tasks.get(str(change.get("taskId")), {}).update(change)
+    lines = [f"Task {key} ({task['status']}): {task.get('subject')}" for key, task in tasks.items()]
+    return (first, "\n".join(lines)) if lines else None
