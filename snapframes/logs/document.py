@@ -18,7 +18,7 @@ class Document:
     warnings: tuple[str, ...] = ()
 
 
-def read_document(path: str) -> Document:
+def read_document(path: str, *, skip_broken: bool = False) -> Document:
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         text = data.decode("utf-8-sig")
@@ -33,9 +33,12 @@ def read_document(path: str) -> Document:
     except ValueError:
         pass
     records = []
+    warnings = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             records += [json.loads(line)] if line.strip() else []
         except ValueError as error:
-            raise InputError(f"{path}, line {number}: broken JSON") from error
-    return Document(text, records)
+            if not skip_broken:
+                raise InputError(f"{path}, line {number}: broken JSON") from error
+            warnings.append(f"skipped line {number}: broken JSON")
+    return Document(text, records, tuple(warnings))

@@ -65,9 +65,9 @@ class Source:
         return verdicts | {sendable(part.text): True for part in parts if part.kind is Kind.USER}
 
 
-def load_source(path: str, profile: Profile) -> Source:
+def load_source(path: str, profile: Profile, *, skip_broken: bool = False) -> Source:
     """`profile` settles the format of messages that fit several."""
-    return source_of(read_document(path), path, profile)
+    return source_of(read_document(path, skip_broken=skip_broken), path, profile)
 
 
 def source_of(document: Document, name: str, profile: Profile) -> Source:
