@@ -1,0 +1,1 @@
+"""One module of rules and one of answers for each API."""

@@ -1,0 +1,60 @@
+"""The real SDKs, pointed at a loopback address. Proxies and keys in the environment are ignored."""
+
+import functools
+import inspect
+import ssl
+
+from tests.loopback.rules import completed
+
+KEY = "loopback"
+
+
+@functools.cache
+def _transport_options():
+    # An empty context spares each client the loading of certificates that plain HTTP never uses.
+    return {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+
+
+def build(format, url, is_async, *, timeout=60, max_retries=0):
+    transport = _transport_options()
+    if format == "gemini":
+        from google import genai
+
+        options = genai.types.HttpOptions(
+            base_url=url,
+            timeout=int(timeout * 1000),
+            client_args=dict(transport),
+            async_client_args=dict(transport),
+            retry_options={"attempts": max_retries + 1, "initial_delay": 0.01} if max_retries else None,
+        )
+        return genai.Client(api_key=KEY, enterprise=False, http_options=options)
+    if format == "anthropic":
+        import anthropic as sdk
+
+        client = sdk.AsyncAnthropic if is_async else sdk.Anthropic
+    else:
+        import openai as sdk
+
+        client, url = sdk.AsyncOpenAI if is_async else sdk.OpenAI, f"{url}/v1"
+    http_client = (sdk.DefaultAsyncHttpxClient if is_async else sdk.DefaultHttpxClient)(**transport)
+    return client(api_key=KEY, base_url=url, timeout=timeout, max_retries=max_retries, http_client=http_client)
+
+
+def call(client, format, body, model, stream):
+    body = completed(format, body, model)
+    if format == "gemini":
+        from tests.loopback.apis.gemini_rules import snake_keys
+
+        config = snake_keys(body)
+        contents = config.pop("contents")
+        config |= config.pop("generation_config", None) or {}
+        generate = client.models.generate_content_stream if stream else client.models.generate_content
+        return generate(model=model, contents=contents, config=config or None)
+    if format == "anthropic":
+        create = (client.beta if "betas" in body else client).messages.create
+    else:
+        create = client.chat.completions.create if format == "openai-chat" else client.responses.create
+    body.pop("stream", None)
+    known = inspect.signature(create).parameters
+    extra = {key: body.pop(key) for key in list(body) if key not in known}
+    return create(**body, **({"stream": True} if stream else {}), extra_body=extra or None)
