@@ -1,44 +1,79 @@
-"""A file's text, and the JSON in it if it is JSON."""
+"""A file as plain text or as JSON records, whichever it is."""
 
-import json
-import sys
+import re
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from snapframes.errors import InputError
+from snapframes.logs.encodings import as_utf8
+from snapframes.logs.records import AS_TEXT, Problems, parse_records
+from snapframes.logs.unpacking import read_bytes
+from snapframes.transcript.message import Json
+
+_NOT_BLANK = re.compile(rb"\S")
+# How JSON opens, be it sound, cut short, or written as Python or JavaScript would. `[12:00:01]`, `[a](b)`, `[ ] task`
+# and `{{ name }}` are none of these.
+_JSON_OPENING = re.compile(
+    rb"""[\s\[]*+\{\s*+(?:["'] | \xe2\x80\x9c | // | /\* | \w++:\s*+["'\[{] | \}\s*+(?:[,\]{]|\Z) | \Z)
+    | \s*+\[[\s\[]*+(?:"[^"\n]*+"\s*+, | (?://[^\n]*+\s*+)++\{ | (?:"[^"\n]*+")?[\s\]]*+\Z)""",
+    re.VERBOSE,
+)
+# A transcript behind a few lines of something else: a banner, a comment, or what is left of a line that was cut.
+_LATE_OPENING = re.compile(rb"""(?:[^\n]*+\n\s*+){1,5}?[\s\[]*+\{\s*+["]""")
+_TRANSCRIPT_KEY = re.compile(
+    rb'"(?:role|messages|contents|parentUuid|session_id|sessionId|sessionID|payload|trajectory|projectID)"\s*+:'
+)
+_SAMPLE_BYTES = 1 << 20
+_HEAD_RECORDS = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """`records` has one value for a JSON document, one a line for JSON Lines, and none for other text."""
+    """JSON has `records`: the objects on its lines, those in its list, or the one that it is. All else has `text`.
 
-    text: str
-    records: list[Any]
-    warnings: tuple[str, ...] = ()
+    `lines` has each record's line number, if they stood one a line.
+    """
+
+    name: str
+    problems: Problems
+    text: str = ""
+    records: tuple[Json, ...] = ()
+    lines: tuple[int, ...] = ()
+
+    @property
+    def root(self) -> Json:
+        """The object, if the file is a single one."""
+        return self.records[0] if len(self.records) == 1 else {}
+
+    @property
+    def head(self) -> tuple[Json, ...]:
+        """Enough records to tell the format by."""
+        return self.records[:_HEAD_RECORDS]
 
 
-def read_document(path: str, *, skip_broken: bool = False) -> Document:
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        text = data.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text") from error
-    if not text.lstrip().startswith(("{", "[{", "[\n")):
-        return Document(text, [])
-    try:
-        return Document(text, [json.loads(text)])
-    except ValueError:
-        pass
-    records = []
-    warnings = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except ValueError as error:
-            if not skip_broken:
-                raise InputError(f"{path}, line {number}: broken JSON") from error
-            warnings.append(f"skipped line {number}: broken JSON")
-    return Document(text, records, tuple(warnings))
+def read_document(path: str, *, skip_broken: bool = False, as_text: bool = False) -> Document:
+    name = "standard input" if path == "-" else path
+    return document_of(read_bytes(path, name), name, skip_broken=skip_broken, as_text=as_text)
+
+
+def document_of(data: bytes, name: str, *, skip_broken: bool = False, as_text: bool = False) -> Document:
+    problems = Problems(name, skip_broken)
+    data = as_utf8(data, name, problems.notes)
+    if not _NOT_BLANK.search(data):
+        raise InputError(f"{name} is empty; give a transcript or a text file")
+    if as_text or not _is_json(data):
+        return Document(name, problems, data.decode())
+    records, lines = parse_records(data, problems)
+    if not records:
+        raise InputError(f"{name} holds no messages; {AS_TEXT}")
+    return Document(name, problems, records=tuple(records), lines=tuple(lines))
+
+
+def _is_json(data: bytes) -> bool:
+    if _JSON_OPENING.match(data):
+        return True
+    late = _LATE_OPENING.match(data, 0, _SAMPLE_BYTES)
+    if not late or not _TRANSCRIPT_KEY.search(data, 0, _SAMPLE_BYTES):
+        return False
+    # Prose that quotes a transcript goes on after it, if only to close a code fence.
+    ending = data[-_SAMPLE_BYTES:].rstrip()
+    return ending.endswith((b"}", b"]")) or ending.rpartition(b"\n")[2].startswith(b'{"')

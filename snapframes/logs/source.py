@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from snapframes.errors import InputError
 from snapframes.logs.document import Document, read_document
-from snapframes.logs.readers import readers
+from snapframes.logs.logged_request import logged_request
+from snapframes.logs.readers import Reader, readers
+from snapframes.logs.reading import Reading
+from snapframes.logs.records import AS_TEXT
 from snapframes.profiles.profile import Profile
 from snapframes.transcript.message import Json, Kind, Message, Part, Transcript
 from snapframes.transcript.parts import sendable
 from snapframes.wire.codec import Codec
 from snapframes.wire.convert import CLOSING, request_body, transcript_of
-from snapframes.wire.formats import CODECS, codec_named, possible_formats
+from snapframes.wire.formats import codec_named
 from snapframes.wire.repair import repaired
-from snapframes.wire.request import MALFORMED, Request, cause, read_request
+from snapframes.wire.request import MALFORMED, Request, cause
 
 PLAIN_TEXT = "text"
 # Anthropic requires a cap on the reply; its SDK refuses much more than this without streaming.
@@ -32,7 +34,7 @@ class Source:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.document.warnings + (() if self.request else self.transcript.warnings)
+        return self.document.problems.warnings + (() if self.request else self.transcript.warnings)
 
     def codec_for(self, profile: Profile, to: str | None = None) -> Codec:
         return codec_named(to or (self.format if self.request else profile.wire_format))
@@ -65,29 +67,34 @@ class Source:
         return verdicts | {sendable(part.text): True for part in parts if part.kind is Kind.USER}
 
 
-def load_source(path: str, profile: Profile, *, skip_broken: bool = False) -> Source:
-    """`profile` settles the format of messages that fit several."""
-    return source_of(read_document(path, skip_broken=skip_broken), path, profile)
+def load_source(path: str, profile: Profile, *, skip_broken: bool = False, as_text: bool = False) -> Source:
+    """`path` may be `-` for standard input. `profile` settles the format of messages that fit several."""
+    return source_of(read_document(path, skip_broken=skip_broken, as_text=as_text), profile, as_text=as_text)
 
 
-def source_of(document: Document, name: str, profile: Profile) -> Source:
-    for reader in readers():
-        if reader.recognises(document):
-            try:
-                return Source(reader.NAME, document, reader.read(document))
-            except MALFORMED as error:
-                raise InputError(f"{name} is not a valid {reader.NAME} log: {cause(error)}") from error
-    if not document.records:
+def source_of(document: Document, profile: Profile, *, as_text: bool = False) -> Source:
+    reader = None if as_text else next((reader for reader in readers() if reader.recognises(document)), None)
+    if not reader and not document.records:
         return Source(PLAIN_TEXT, document, Transcript([Message("user", (Part(Kind.CONTEXT, document.text),))]))
-    request = _wire_request(document.records[0] if len(document.records) == 1 else document.records, profile)
-    return Source(request.codec.name, document, transcript_of(request), request)
+    # Most of a log is bookkeeping, which need not stay in memory.
+    spent = Document(document.name, document.problems)
+    if reader:
+        source = Source(reader.NAME, spent, _read_log(reader, document))
+    else:
+        request = logged_request(document, profile)
+        source = Source(request.codec.name, spent, transcript_of(request), request)
+    if not any(message.parts for message in source.transcript.messages):
+        remarks = "".join(f"; {warning}" for warning in source.warnings)
+        raise InputError(f"{document.name} holds no messages (read as {source.format}){remarks}; {AS_TEXT}")
+    return source
 
 
-def _wire_request(value: Any, profile: Profile) -> Request:
-    if isinstance(value, dict) and value.get("object") == "list":
-        value = value["data"]
-    body = value if isinstance(value, dict) else {}
-    items = next((body[codec.messages_key] for codec in CODECS.values() if codec.messages_key in body), value)
-    possible = possible_formats(body, items if isinstance(items, list) else ())
-    format = next((name for name in (profile.wire_format, "openai-chat") if name in possible), min(possible))
-    return read_request(value, profile.provider, format=format)
+def _read_log(reader: Reader, document: Document) -> Transcript:
+    reading = Reading(document)
+    try:
+        reader.read(document, reading)
+        return reading.transcript()
+    except InputError:
+        raise
+    except MALFORMED as error:
+        raise InputError(f"{document.name} is not a valid {reader.NAME} log: {cause(error)}") from error

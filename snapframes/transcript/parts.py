@@ -3,22 +3,28 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from snapframes.transcript.json_values import DECODER, MAX_NESTING, too_deep
 from snapframes.transcript.message import Kind, Media, Part, Role
 
 _HARNESS_TAGS = (
     "system-reminder|system_reminder|local-command-caveat|local-command-stdout|local-command-stderr|task-notification"
     "|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook|environment_context|environment_details"
     "|user_instructions|turn_aborted|subagent_notification|skill|session_context|permissions instructions"
+    "|teammate-message|user_action|INSTRUCTIONS"
 )
-_HARNESS_OPENING = re.compile(rf"\s*+<({_HARNESS_TAGS})>")
+_HARNESS_OPENING = re.compile(rf"\s*+<({_HARNESS_TAGS})(?: [^<>]{{0,300}})?>")
 _HARNESS_TEXT = re.compile(
     r"\[Request interrupted by user|\[snapframes\]|\(no content\)\s*$|# AGENTS\.md instructions for "
     r"|This session is being continued from a previous conversation|Caveat: The messages below were generated"
+    # A built-in command without arguments, such as /exit, asks nothing of the model.
+    r"|<command-name>[^<]*</command-name>\s*<command-message>[^<]*</command-message>\s*<command-args></command-args>\s*$"
 )
 _OBSERVATION = re.compile(
-    r"\s*+(<(returncode|output|tool_response|tool_result|function_results|observation|bash-stdout|bash-stderr)>"
+    r"\s*+(<(returncode|output|tool_response|tool_result|function_results|observation|bash-stdout|bash-stderr"
+    r"|user_shell_command)>"
     r"|(OBSERVATION|Observation|EXECUTION RESULT of \[\w+\]):|\[\w+ for '[^\n]{0,300}'\] Result:)"
 )
 _FAILED = re.compile(
@@ -28,6 +34,8 @@ _FAILED = re.compile(
 )
 _BLOBS = ("encrypted_content", "encrypted_index", "signature", "thoughtSignature", "thought_signature")
 _CACHE_KEYS = ("cache_control", "prompt_cache_breakpoint")
+# A path is repeated for each field under it, so below a longer one the value stays JSON.
+_LONGEST_PATH = 80
 
 
 def text_part(role: Role, text: str, raw: Any = None) -> Part:
@@ -39,6 +47,11 @@ def text_part(role: Role, text: str, raw: Any = None) -> Part:
 
 def media_part(role: Role, media: Media, raw: Any = None) -> Part:
     return Part(Kind(role), media=(media,), raw=raw)
+
+
+def marked_part(text: str, kind: Kind) -> Part:
+    """Text of a kind that the log itself gives, so that none has to be guessed from its form."""
+    return replace(text_part("assistant", text), kind=kind)
 
 
 def call_part(tool: str, call_id: str, arguments: Any, *, native: bool = False, raw: Any = None) -> Part:
@@ -75,10 +88,11 @@ def looks_failed(part: Part) -> bool:
 def arguments_object(arguments: Any) -> dict[str, Any]:
     if isinstance(arguments, str):
         try:
-            parsed = json.loads(arguments or "{}")
+            parsed = DECODER.decode(arguments or "{}")
         except (ValueError, RecursionError):
             parsed = None
-        return parsed if isinstance(parsed, dict) else {"input": arguments}
+        usable = isinstance(parsed, dict) and (len(arguments) < 2 * MAX_NESTING or not too_deep(parsed))
+        return parsed if usable else {"input": arguments}
     return arguments if isinstance(arguments, dict) else {} if arguments is None else {"input": arguments}
 
 
@@ -104,7 +118,7 @@ def _arguments_text(arguments: Any) -> str:
 
 def _fields(value: Any, path: str) -> Iterator[str]:
     text = value if isinstance(value, str) else None if not path else json_text(value)
-    if isinstance(value, dict | list) and (text is None or "\\n" in text):
+    if isinstance(value, dict | list) and (text is None or ("\\n" in text and len(path) <= _LONGEST_PATH)):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _fields(inner, f"{path}.{key}" if path else str(key) or '""')
     elif text is not None:

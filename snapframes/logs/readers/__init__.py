@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from snapframes.logs.document import Document
-from snapframes.transcript.message import Transcript
+from snapframes.logs.reading import Reading
 
 
 class Reader(Protocol):
@@ -14,7 +14,7 @@ class Reader(Protocol):
 
     def recognises(self, document: Document) -> bool: ...
 
-    def read(self, document: Document) -> Transcript: ...
+    def read(self, document: Document, reading: Reading) -> None: ...
 
 
 @cache

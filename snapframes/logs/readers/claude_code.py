@@ -1,56 +1,101 @@
-"""Claude Code's session files: a tree of records, one a line."""
+"""Claude Code's session and subagent files: a tree of records, one a line."""
 
-from dataclasses import replace
+from collections import deque
 
+from snapframes.logs.claude_records import Conversation, blocks_of, live_branch
 from snapframes.logs.document import Document
-from snapframes.transcript.message import Json, Kind, Message, Transcript
-from snapframes.transcript.parts import text_part
-from snapframes.wire.formats import CODECS
+from snapframes.logs.reading import Reading
+from snapframes.transcript.message import Json
 
 NAME = "claude-code"
+_BOOKKEEPING = (
+    *("progress", "system", "summary", "file-history-snapshot", "file-history-delta", "queue-operation", "last-prompt"),
+    *("mode", "permission-mode", "ai-title", "custom-title", "tag", "agent-name", "agent-color", "agent-setting"),
+    *("pr-link", "attribution-snapshot", "content-replacement", "worktree-state"),
+)
 
 
 def recognises(document: Document) -> bool:
-    return any(isinstance(record, dict) and "parentUuid" in record for record in document.records[:200])
+    return any(
+        "parentUuid" in record
+        or "leafUuid" in record
+        or record.get("type") in ("file-history-snapshot", "queue-operation")
+        or (record.get("type") in ("user", "assistant") and "message" in record and "session_id" not in record)
+        for record in document.head
+        # Gemini CLI's list of past prompts has a `type` and a `message` too.
+        if not isinstance(record.get("message"), str)
+    )
 
 
-def read(document: Document) -> Transcript:
-    messages: list[Message] = []
-    replies: dict[str, int] = {}
-    for record in _live_branch(document.records):
-        if record["type"] == "attachment" and record["attachment"].get("type") == "queued_command":
-            messages.append(Message("user", (text_part("user", record["attachment"]["prompt"]),)))
-        elif record["type"] in ("user", "assistant"):
-            message = CODECS["anthropic"].read(record["message"])
-            if record.get("isMeta") or record.get("isCompactSummary"):
-                message.parts = tuple(
-                    replace(p, kind=Kind.CONTEXT) if p.kind is Kind.USER else p for p in message.parts
-                )
-            # One reply is logged a block at a time, with results of its earlier calls between.
-            if (reply := record["message"].get("id")) in replies:
-                messages[replies[reply]].parts += message.parts
-                continue
-            if reply:
-                replies[reply] = len(messages)
-            messages.append(message)
-    return Transcript(messages)
+def read(document: Document, reading: Reading) -> None:
+    linked = _Linked()
+    reading.each(document.records, lambda record: linked.add(record, reading))
+    live, reading.left_on_branches = live_branch(linked.records())
+    conversation = Conversation(reading)
+    reading.each(live, lambda record: _read_record(record, conversation))
 
 
-def _live_branch(records: list[Json]) -> list[Json]:
-    """The ancestors of the last message, and the forks that parallel calls make off that line."""
-    linked = {record["uuid"]: record for record in records if "uuid" in record}
-    said = [record for record in linked.values() if record["type"] in ("user", "assistant")]
-    live: set[str] = set()
-    record = said[-1] if said else None
-    while record and record["uuid"] not in live:
-        live.add(record["uuid"])
-        record = linked.get(record.get("parentUuid") or record.get("logicalParentUuid"))
-    replies = {r["message"].get("id") for r in said if r["uuid"] in live} - {None}
-    calls: set[str] = set()
-    for record in said:
-        content = record["message"]["content"]
-        blocks = content if isinstance(content, list) else []
-        if record["message"].get("id") in replies or any(block.get("tool_use_id") in calls for block in blocks):
-            live.add(record["uuid"])
-            calls.update(block["id"] for block in blocks if block.get("type") == "tool_use")
-    return [record for record in linked.values() if record["uuid"] in live]
+def _read_record(record: Json, conversation: Conversation) -> None:
+    if record["type"] in ("user", "assistant"):
+        conversation.add(record)
+    elif record["type"] == "attachment":
+        attachment = record["attachment"]
+        kind, content = attachment.get("type"), attachment.get("content")
+        if kind == "queued_command":
+            by_harness = attachment.get("commandMode", "prompt") != "prompt" or attachment.get("isMeta")
+            conversation.add({"type": "user", "message": {"content": attachment["prompt"]}, "isMeta": by_harness})
+        elif kind == "file" and isinstance(content, dict) and content.get("type") == "text":
+            conversation.reading.add_context(f"{attachment.get('filename')}:\n{content['file']['content']}")
+        elif kind == "hook_additional_context":
+            conversation.reading.add_context(content if isinstance(content, str) else "\n".join(content))
+
+
+class _Linked:
+    """The records of the tree, each once.
+
+    Older versions log what a person typed in mid-turn only as going through a queue. Here it gets a place in the tree.
+    """
+
+    def __init__(self) -> None:
+        self._records: dict[str, Json] = {}
+        self._queue: deque[str] = deque()
+        self._dequeued: list[Json] = []
+        self._logged_prompts: set[str] = set()
+        self._latest: str | None = None
+
+    def add(self, record: Json, reading: Reading) -> None:
+        kind = record.get("type")
+        if kind in ("user", "assistant"):
+            blocks = blocks_of(record)
+            self._logged_prompts.update(str(block.get("text")) for block in blocks if kind == "user")
+            # Tools that export or trim a session may drop the links.
+            record.setdefault("uuid", f"record {len(self._records)}")
+            record.setdefault("parentUuid", self._latest)
+            self._latest = str(record["uuid"])
+        elif kind == "attachment":
+            self._logged_prompts.add(str(record["attachment"].get("prompt")))
+        elif kind == "queue-operation":
+            self._follow_queue(record)
+        elif kind not in _BOOKKEEPING:
+            reading.skip_unknown(kind)
+        if "uuid" in record:
+            record.setdefault("type", "")
+            self._records.setdefault(str(record["uuid"]), record)
+
+    def records(self) -> dict[str, Json]:
+        for record in self._dequeued:
+            if record["attachment"]["prompt"] in self._logged_prompts:
+                del self._records[record["uuid"]]
+        return self._records
+
+    def _follow_queue(self, record: Json) -> None:
+        operation = record.get("operation")
+        if operation == "enqueue":
+            self._queue.append(record["content"] if isinstance(record.get("content"), str) else "")
+        elif operation == "popAll":
+            self._queue.clear()
+        elif self._queue and (prompt := self._queue.popleft()) and operation == "remove":
+            uuid, attachment = f"queued {len(self._records)}", {"type": "queued_command", "prompt": prompt}
+            queued = {"type": "attachment", "uuid": uuid, "parentUuid": self._latest, "attachment": attachment}
+            self._records[uuid] = queued
+            self._dequeued.append(queued)

@@ -1,0 +1,41 @@
+"""mini-swe-agent's `.traj.json` files: chat messages or Responses items, with commands' output as user text."""
+
+from snapframes.logs.document import Document
+from snapframes.logs.reading import Reading, untyped
+from snapframes.transcript.message import Json, Kind
+from snapframes.wire.formats import CODECS
+
+NAME = "mini-swe-agent"
+_TYPED = (
+    "Interrupted by user:",
+    "The user added a new task:",
+    "Commands not executed. The",
+    "Command not executed. The",
+)
+_FORMAT_ERRORS = ("Please always provide EXACTLY ONE", "Format error", "Tool call error")
+
+
+def recognises(document: Document) -> bool:
+    info = document.root.get("info")
+    return str(document.root.get("trajectory_format")).startswith(NAME) or (
+        "messages" in document.root and isinstance(info, dict) and "exit_status" in info
+    )
+
+
+def read(document: Document, reading: Reading) -> None:
+    has_acted = False
+
+    def read_entry(entry: Json) -> None:
+        nonlocal has_acted
+        for item in entry["output"] if entry.get("object") == "response" else [entry]:
+            # The last message, `exit`, holds the submission or the reason for stopping.
+            raw = {**item, "role": "user"} if item.get("role") == "exit" else item
+            message = CODECS["openai-responses" if "type" in raw else "openai-chat"].read(raw)
+            opening = message.parts[0].text if message.parts else ""
+            if has_acted and not opening.startswith(_TYPED):
+                kind = Kind.CONTEXT if opening.startswith(_FORMAT_ERRORS) else Kind.OBSERVATION
+                message.parts = untyped(message.parts, kind)
+            reading.add(message.role, *message.parts)
+            has_acted = has_acted or message.role == "assistant"
+
+    reading.each(document.root["messages"], read_entry)
