@@ -7,7 +7,6 @@ from typing import Any
 
 from snapframes.errors import InputError
 from snapframes.tokens.meter import Size
-from snapframes.wire.codec import plain
 
 # In a smaller request the provider's fixed overhead would pass for an error of scale.
 _SMALLEST_TELLING_TOKENS = 1500
@@ -19,7 +18,9 @@ _TOKENS_AFTER_OVERFLOW, _BYTES_AFTER_OVERFLOW = 0.85, 0.6
 _TOO_MANY_TOKENS = re.compile(
     r"prompt is too long|exceed context limit|input is too long for requested model|context_length_exceeded"
     r"|maximum context length is|exceed the configured limit|exceeds the context window|model_context_window_exceeded"
-    r"|input token count.{0,40}exceeds the maximum|exceeds the available context size|greater than the context length",
+    r"|input token count.{0,40}exceeds the maximum|exceeds the available context size|greater than the context length"
+    # The names of LangChain's and pydantic-ai's errors.
+    r"|ContextOverflowError|ContextWindowExceededError",
     re.IGNORECASE,
 )
 _TOO_MANY_BYTES = re.compile(
@@ -29,60 +30,127 @@ _TOO_MANY_IMAGES = re.compile(r"too many (images|media)|too much media|(at most|
 _STALE_REASONING = re.compile(r"bound to a different conversation")
 _COUNT_AND_LIMIT = (
     re.compile(r"(?P<count>\d+) tokens > (?P<limit>\d+)"),
+    re.compile(r"context limit: (?P<count>\d+) \+ (?P<output>\d+) > (?P<limit>\d+)"),
     re.compile(r"token count \((?P<count>\d+)\) exceeds[^(]*\((?P<limit>\d+)\)"),
+    re.compile(r"length is (?P<limit>\d+) tokens.{0,60}\((?P<count>\d+) in the messages, (?P<output>\d+) in the"),
     re.compile(r"(?:length is|limit of) (?P<limit>\d+) tokens\D{0,60}(?P<count>\d+) tokens"),
+)
+# With these in a request, the server adds to the input or edits it.
+_SERVER_SIDE_INPUT = ("cachedContent", "prompt", "context_management", "mcp_servers")
+_SERVER_SIDE_CALLS = (
+    "server_tool_use",
+    "mcp_tool_use",
+    "web_search_call",
+    "file_search_call",
+    "code_interpreter_call",
+    "mcp_call",
+    "mcp_list_tools",
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Corrections:
-    """Stored in archives. `scale` multiplies text estimates; the `most_` fields lower the budget and the limits."""
+    """Stored in archives. `scale` multiplies text estimates; the `most_` fields lower the budget and the limits.
+
+    A first overflow that names no believable limit may have a passing cause, such as a gateway's fallback. Its
+    `most_tokens` is `provisional`: it lasts until a request is accepted.
+    """
 
     scale: float = 1.0
     most_tokens: int | None = None
     most_bytes: int | None = None
     most_images: int | None = None
     binds_reasoning: bool = False
+    has_overflowed: bool = False
+    provisional: bool = False
 
     def after_bill(self, sent: Size, billed_tokens: int) -> "Corrections":
         """A low estimate is corrected at once, since it risks an overflow; a high one by halves."""
+        settled = replace(self, most_tokens=None, provisional=False) if self.provisional else self
         text_tokens = sent.tokens - sent.media_tokens
         if text_tokens < _SMALLEST_TELLING_TOKENS:
-            return self
+            return settled
         seen = self.scale * (billed_tokens - sent.media_tokens) / text_tokens
-        if not _PLAUSIBLE_SCALES[0] <= seen <= _PLAUSIBLE_SCALES[1] or abs(seen / self.scale - 1) < _NOISE:
-            return self
-        return replace(self, scale=round(seen if seen > self.scale else (seen + self.scale) / 2, 3))
+        if not _is_plausible(seen) or abs(seen / self.scale - 1) < _NOISE:
+            return settled
+        scale = round(seen if seen > self.scale else (seen + self.scale) / 2, 3)
+        # The ceiling was measured with the old ruler.
+        ceiling = settled.most_tokens and round(settled.most_tokens * _rescaled(sent, scale / self.scale))
+        return replace(settled, scale=scale, most_tokens=ceiling)
 
     def after_error(self, sent: Size, error: object) -> "Corrections | None":
         """None if a pass cannot help with this error."""
-        said = " ".join(str(getattr(error, name, "")) for name in ("code", "type", "stop_reason")) + f" {error}"
+        said = _said(error)
         if _TOO_MANY_TOKENS.search(said):
-            share = _TOKENS_AFTER_OVERFLOW
-            if (stated := next(filter(None, (p.search(said) for p in _COUNT_AND_LIMIT)), None)) and int(
-                stated["count"]
-            ):
-                share = min(share, 0.95 * int(stated["limit"]) / int(stated["count"]))
-            return replace(self, most_tokens=max(1, int(sent.tokens * share)))
+            return self._after_overflow(sent, said)
         if _TOO_MANY_BYTES.search(said) or 413 in (getattr(error, "status_code", None), getattr(error, "code", None)):
             return replace(self, most_bytes=int(sent.bytes * _BYTES_AFTER_OVERFLOW))
         if _TOO_MANY_IMAGES.search(said) and sent.images > 1:
             return replace(self, most_images=sent.images // 2)
         return replace(self, binds_reasoning=True) if _STALE_REASONING.search(said) else None
 
+    def _after_overflow(self, sent: Size, said: str) -> "Corrections":
+        share, is_believable = _TOKENS_AFTER_OVERFLOW, False
+        if stated := next(filter(None, (pattern.search(said) for pattern in _COUNT_AND_LIMIT)), None):
+            count, room = int(stated["count"]), int(stated["limit"]) - int(stated.groupdict().get("output", 0))
+            if 0 < room < count:
+                share = min(share, 0.95 * room / count)
+                is_believable = _is_plausible(self.scale * count / max(1, sent.tokens))
+        provisional = not (is_believable or self.has_overflowed)
+        return replace(self, most_tokens=max(1, int(sent.tokens * share)), has_overflowed=True, provisional=provisional)
 
-def billed_input_tokens(usage: Any) -> int:
-    """All input tokens, cached or not, from any provider's response, its usage, or a plain count."""
-    if isinstance(usage, int):
-        return usage
+
+def _is_plausible(scale: float) -> bool:
+    return _PLAUSIBLE_SCALES[0] <= scale <= _PLAUSIBLE_SCALES[1]
+
+
+def _rescaled(sent: Size, factor: float) -> float:
+    """How a request's estimate changes when that of its text changes by `factor`."""
+    return ((sent.tokens - sent.media_tokens) * factor + sent.media_tokens) / sent.tokens
+
+
+def _said(error: object) -> str:
+    """Of a response only the reason for stopping counts, since a model may write of any error."""
+    if stop_reason := _field(error, "stop_reason"):
+        return str(stop_reason)
+    facts = (getattr(error, name, None) or "" for name in ("code", "type", "__cause__"))
+    return " ".join(map(str, (*(base.__name__ for base in type(error).__mro__), *facts, error)))
+
+
+def bill_covers_more(body: Mapping[str, Any]) -> bool:
+    """Whether the bill for this request is no measure of it."""
+    return any(map(body.get, _SERVER_SIDE_INPUT))
+
+
+def billed_input_tokens(response: Any) -> int:
+    """All input tokens, cached or not, from any provider's response, its usage, or a plain count.
+
+    0, which corrects nothing, if the count has the requests of server-side tools in it.
+    """
+    if isinstance(response, int):
+        return response
+    usage = response
     for name in ("usage", "usage_metadata", "usageMetadata"):
-        usage = (usage.get(name) if isinstance(usage, Mapping) else getattr(usage, name, None)) or usage
-    fields = (
-        plain(usage) if isinstance(usage, Mapping) or hasattr(usage, "model_dump") else getattr(usage, "__dict__", {})
-    )
+        usage = _field(usage, name) or usage
+    if _ran_server_tools(response, usage):
+        return 0
     for name in ("input_tokens", "prompt_tokens", "promptTokenCount", "prompt_token_count"):
-        if isinstance(fields.get(name), int):
+        if isinstance(count := _field(usage, name), int):
             # Only Anthropic counts cached tokens apart. Gateways that repeat its fields include them in prompt_tokens.
             apart = ("cache_creation_input_tokens", "cache_read_input_tokens") if name == "input_tokens" else ()
-            return int(fields[name] + sum(fields.get(part) or 0 for part in apart))
+            return count + sum(_field(usage, part) or 0 for part in apart)
     raise InputError(f"no count of input tokens in this {type(usage).__name__}; pass a response or its usage")
+
+
+def _ran_server_tools(response: Any, usage: Any) -> bool:
+    items = _field(response, "output") or _field(response, "content")
+    kinds = [_field(item, "type") for item in items] if isinstance(items, list) else []
+    return (
+        any(kind in _SERVER_SIDE_CALLS for kind in kinds)
+        or any(isinstance(count, int) and count for count in dict(_field(usage, "server_tool_use") or ()).values())
+        or len(_field(usage, "iterations") or ()) > 1
+    )
+
+
+def _field(holder: Any, name: str) -> Any:
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)

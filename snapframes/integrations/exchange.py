@@ -1,0 +1,169 @@
+"""What every integration does around one request: compact it, report its bill, and recover from a refusal."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from snapframes.archive.log import DEFAULT_CONVERSATION
+from snapframes.compaction.compactor import Compactor
+from snapframes.compaction.conversation import logger
+from snapframes.compaction.corrections import bill_covers_more
+from snapframes.errors import CannotFitError, InputError
+from snapframes.profiles.resolve import profile_for
+from snapframes.transcript.message import Json
+from snapframes.wire.formats import codec_named
+
+Reply = TypeVar("Reply")
+Naming = str | Callable[[], str] | None
+Errors = type[Exception] | tuple[type[Exception], ...]
+
+
+class Binding:
+    """A compactor, and which requests and conversation it serves.
+
+    With `adopts_model`, the first name seen is taken for the compactor's model unless it is known to be another's.
+    That suits a hook on one agent, whose model may go by any name.
+    """
+
+    def __init__(
+        self, compactor: Compactor, conversation: Naming, aliases: Collection[str] = (), *, adopts_model: bool = False
+    ) -> None:
+        if not isinstance(compactor, Compactor):
+            raise InputError(f"compactor must be a snapframes.Compactor, not {type(compactor).__name__}")
+        if not (conversation is None or isinstance(conversation, str) or callable(conversation)):
+            raise InputError(f"conversation must be a name or a function that gives one, not {conversation!r}")
+        self.compactor, self._conversation = compactor, conversation
+        self._names = {compactor.profile.model, *([aliases] if isinstance(aliases, str) else aliases)}
+        self._adopts_model = adopts_model
+        self._warned: set[str] = set()
+
+    def conversation(self, fallback: str | None = None) -> str:
+        """To be called in the caller's own thread, where its context is."""
+        if self._conversation is None:
+            return fallback or DEFAULT_CONVERSATION
+        return self._conversation() if callable(self._conversation) else self._conversation
+
+    def serves(self, model: object) -> bool:
+        """Frames are sized and priced for one model, so a request for another is left alone."""
+        if not isinstance(model, str) or not model:
+            return True
+        known_as = _known_as(model)
+        if self._adopts_model and known_as is None:
+            self._names.add(model)
+        if not self._names.isdisjoint((model, model.rpartition("/")[2], known_as)):
+            self._adopts_model = False
+            return True
+        own = self.compactor.profile.model
+        advice = (
+            "give that model a compactor of its own" if known_as else "if it is the same model, list it in aliases="
+        )
+        self.warn_once(f"requests for {model!r} are not compacted, as this compactor is for {own}; {advice}")
+        return False
+
+    def exchange(self, body: Any, format: str, model: object) -> "Exchange | None":
+        """None for a request that is to go out as it is."""
+        if isinstance(body, dict) and body.get(codec_named(format).messages_key) and self.serves(model):
+            return Exchange(self.compactor, self.conversation(), body, format)
+        return None
+
+    def warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            logger.warning("%s", warning)
+
+
+@lru_cache(maxsize=256)
+def _known_as(model: str) -> str | None:
+    # A request's model is a name, never the path of a profile.
+    if not model.endswith(".json"):
+        with suppress(InputError):
+            return profile_for(model).model
+    return None
+
+
+class _Line:
+    """Which of a conversation's requests in flight was compacted last: the compactor remembers only that one."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.latest: object = None
+
+
+_LINES: WeakValueDictionary[tuple[int, str], _Line] = WeakValueDictionary()
+_LINES_LOCK = threading.Lock()
+
+
+class Exchange:
+    """`body` is what to send, once `compact` has run. The async methods do their work in a thread."""
+
+    def __init__(self, compactor: Compactor, conversation: str, body: Json, format: str) -> None:
+        if not isinstance(conversation, str):
+            raise InputError(f"a conversation's name must be a string, not {conversation!r}")
+        self._compactor, self._conversation, self._given, self._format = compactor, conversation, body, format
+        self._token = object()
+        self._retried = False
+        self.body = body
+        with _LINES_LOCK:
+            self._line = _LINES.setdefault((id(compactor), conversation), _Line())
+
+    def compact(self) -> None:
+        with self._line.lock:
+            self._line.latest = self._token
+            result = self._compactor.compact(self._given, conversation=self._conversation, format=self._format)
+        # A prompt given as a bare string stays one.
+        is_text = isinstance(self._given[codec_named(self._format).messages_key], str)
+        unchanged = is_text and result.report.tokens_after == result.report.tokens_before
+        self.body = self._given if unchanged else result.request
+
+    def observe(self, response: Any) -> None:
+        """A response without usage teaches nothing, and is no fault."""
+        with self._line.lock, suppress(InputError):
+            if self._line.latest is self._token and not bill_covers_more(self._given):
+                self._compactor.observe(response, conversation=self._conversation)
+
+    def recover(self, error: BaseException) -> bool:
+        """Whether `body` is now another request, worth sending. The compactor bounds the attempts."""
+        refused = self.body
+        with self._line.lock:
+            try:
+                if self._line.latest is not self._token:
+                    # Compacting again starts the compactor's count of attempts afresh, so it is done only once.
+                    if self._retried:
+                        return False
+                    self.compact()
+                if not self._compactor.recover(error, conversation=self._conversation):
+                    return False
+                self.compact()
+            except CannotFitError as cannot_fit:
+                logger.warning("%s: the provider refused the request, and it %s", self._conversation, cannot_fit)
+                return False
+        if self.body == refused:
+            return False
+        self._retried = True
+        logger.warning("%s: sending a compacted request again after: %.300s", self._conversation, error)
+        return True
+
+    def run(self, send: Callable[[Json], Reply], refusals: Errors = Exception) -> Reply:
+        self.compact()
+        while True:
+            try:
+                return send(self.body)
+            except refusals as error:
+                if not self.recover(error):
+                    raise
+
+    async def arun(self, send: Callable[[Json], Awaitable[Reply]], refusals: Errors = Exception) -> Reply:
+        await asyncio.to_thread(self.compact)
+        while True:
+            try:
+                return await send(self.body)
+            except refusals as error:
+                if not await asyncio.to_thread(self.recover, error):
+                    raise
+
+    async def aobserve(self, response: Any) -> None:
+        await asyncio.to_thread(self.observe, response)
