@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, TypeVar
 
 import click
@@ -11,29 +13,89 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 
-model = click.option("--model", "-m", required=True, help="A model id, or a profile ending in .json.")
+_COUNT = re.compile(r"([0-9]{1,15}(?:[,_][0-9]{3}){0,4}|[0-9]{1,9}\.[0-9]{1,6}(?=[km]))(?:([km])b?)?")
+_SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,6})?)%|0?\.[0-9]{1,6}")
+_UNITS = {None: 1, "k": 1000, "m": 1_000_000}
+
+
+def _count(value: object) -> int:
+    written = _COUNT.fullmatch(str(value).strip().lower())
+    count = int(Decimal(written[1].replace(",", "")) * _UNITS[written[2]]) if written else 0
+    if count < 1:
+        raise ValueError(f"{value!r} is not a positive count, such as 60000, 60k or 1.5M")
+    return count
+
+
+def _count_or_share(value: object) -> int | float:
+    if written := _SHARE.fullmatch(str(value)):
+        share = float(written[1]) / 100 if written[1] else float(written[0])
+        if share > 1:
+            raise ValueError(f"{value} is more than the whole budget")
+        return share
+    return 0 if value == "0" else _count(value)
+
+
+def _model_ids(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    from snapframes.profiles.catalogue import LISTED_MODELS
+
+    return [name for name in LISTED_MODELS if name.startswith(incomplete)]
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def examples(*lines: str) -> str:
+    """A command's epilog. The backspace tells click not to wrap it."""
+    return "\n  ".join(("\b\nExamples:", *lines))
+
+
+model = click.option(
+    "--model", "-m", required=True, shell_complete=_model_ids, help="A model id, or a profile ending in .json."
+)
+model_argument = click.argument("model", required=False, shell_complete=_model_ids)
 shape = click.option("--shape", type=click.Choice(SHAPE_NAMES), help="How dense frames are. [default: the model's]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 force = click.option("--force", is_flag=True, help="Replace files that exist.")
+redact = click.option("--redact", is_flag=True, help="Replace the keys, tokens and passwords that a scanner finds.")
 
-
-def budgeting(command: Command) -> Command:
-    """The options of `session.compactor_for`."""
-    options = (
-        model,
-        click.option(
-            "--budget", "-b", type=click.IntRange(1), help="Most input tokens. [default: from the model's window]"
-        ),
-        shape,
-        click.option(
-            "--to", type=click.Choice(FORMATS), help="The request's format. [default: the file's, or the model's]"
-        ),
-        click.option(
-            "--route", type=click.Choice(("direct", "bedrock", "vertex", "gateway")), help="Whose limits apply."
-        ),
-        click.option("--pin", multiple=True, metavar="N|TEXT", help="Keep block N, or blocks holding TEXT, as text."),
-        click.option("--max-frames", type=click.IntRange(0), help="Most frames to send; 0 for none."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+# How one file is read: the options of `session.read`.
+reading = together(
+    click.option("--text", "as_text", is_flag=True, help="Read FILE as plain text, even if it is JSON."),
+    click.option("--skip-broken-lines", "skip_broken", is_flag=True, help="Leave out a log's lines that are not JSON."),
+)
+files = together(
+    click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)),
+    reading,
+    click.option(
+        "--jobs", "-j", "workers", type=click.IntRange(1, 60), metavar="N", help="Files at once. [default: one a core]"
+    ),
+)
+# The options of `session.compactor_for`.
+budgeting = together(
+    model,
+    click.option(
+        "--budget", "-b", type=_count, metavar="N", help="Most input tokens. [default: from the model's window]"
+    ),
+    shape,
+    click.option(
+        "--to", type=click.Choice(FORMATS), help="The request's format. [default: the file's, or the model's]"
+    ),
+    click.option(
+        "--tail",
+        type=_count_or_share,
+        metavar="N|N%",
+        help="Recent history to send as it came: tokens, or a share of the budget. [default: all that fits]",
+    ),
+    click.option("--pin", multiple=True, metavar="N|TEXT", help="Keep block N, or blocks holding TEXT, as text."),
+    click.option("--recall-tool", is_flag=True, help="Add the recall tool to the request's tools."),
+    click.option("--route", type=click.Choice(("direct", "bedrock", "vertex", "gateway")), help="Whose limits apply."),
+    click.option("--max-frames", type=click.IntRange(0), metavar="N", help="Most frames to send; 0 for none."),
+    click.option("--max-images", type=click.IntRange(0), metavar="N", help="Most images that your gateway takes."),
+    click.option("--max-bytes", type=_count, metavar="N", help="The largest body that your gateway takes."),
+)

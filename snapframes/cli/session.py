@@ -1,12 +1,28 @@
 """From a file and the budgeting options to a compactor and the request to give it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
+from snapframes.archive.log import DEFAULT_CONVERSATION
 from snapframes.cli.terminal import warn
 from snapframes.compaction.compactor import Compactor
+from snapframes.compaction.redaction import Redactor, default_redactor, redacted_wire
+from snapframes.compaction.report import Report, Result
+from snapframes.compaction.triggers import Amount, Trigger
+from snapframes.frames.layout import canvas_for
 from snapframes.logs.source import Source, load_source
+from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import profile_for
-from snapframes.transcript.message import Json
+from snapframes.transcript.history import Block, History
+from snapframes.transcript.message import Json, Kind
+from snapframes.transcript.parts import sendable
+from snapframes.wire.codec import Codec
+from snapframes.wire.request import read_request
+
+# A single run has no later turn to leave room for, so a given tail does not lower its aim.
+_TARGET_WITH_TAIL = 0.97
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,27 +31,110 @@ class Session:
     compactor: Compactor
     body: Json
     format: str
+    typed: Callable[[str], bool | None]
+    had_secrets: bool
+
+    def plan(self) -> Report:
+        report = self.compactor.plan(self.body, format=self.format)
+        warn(report.warnings)
+        return report
+
+    def compact(self, conversation: str | None = None, *, checkpoint: bool = False) -> Result:
+        name = conversation or DEFAULT_CONVERSATION
+        result = self.compactor.compact(self.body, format=self.format, conversation=name, checkpoint=checkpoint)
+        warn(result.report.warnings)
+        if self.had_secrets:
+            sent = read_request(result.request, "", format=self.format).messages
+            if any(part.kind is Kind.REASONING and part.opaque_chars for message in sent for part in message.parts):
+                warn(["secrets were replaced in a request that keeps signed reasoning, so the provider may refuse it"])
+        return result
+
+    def blocks(self) -> list[Block]:
+        return History(read_request(self.body, "", format=self.format).messages, self.typed).blocks
+
+
+def check_settings(settings: dict[str, Any]) -> list[str]:
+    """Raises, once, what every file would fail on. Returns the files that the settings read."""
+    profile = profile_for(settings["model"], settings.get("route"))
+    if settings.get("shape") and settings.get("max_frames") != 0:
+        canvas_for(profile, settings["shape"])
+    if settings.get("redact"):
+        default_redactor()
+    warn(profile.notes)
+    model, archive = settings["model"], settings.get("archive")
+    return [model] * model.endswith(".json") + ([str(Path(archive).expanduser())] if archive else [])
+
+
+def read(file: str, profile: Profile, *, as_text: bool = False, skip_broken: bool = False) -> Source:
+    source = load_source(file, profile, skip_broken=skip_broken, as_text=as_text)
+    warn(source.warnings)
+    return source
 
 
 def compactor_for(
     file: str,
     *,
     model: str,
-    budget: int | None,
-    shape: str | None,
-    to: str | None,
-    route: str | None,
-    pin: tuple[str, ...],
-    max_frames: int | None,
+    budget: int | None = None,
+    shape: str | None = None,
+    to: str | None = None,
+    tail: Amount | None = None,
+    pin: Sequence[str] = (),
+    recall_tool: bool = False,
+    route: str | None = None,
+    max_frames: int | None = None,
+    max_images: int | None = None,
+    max_bytes: int | None = None,
+    redact: bool = False,
     archive: str | None = None,
+    **reading: bool,
 ) -> Session:
-    profile = profile_for(model, route)
-    source = load_source(file, profile)
-    warn(source.warnings)
+    profile = _with_limits(profile_for(model, route), max_images, max_bytes)
+    source = read(file, profile, **reading)
     codec = source.codec_for(profile, to)
-    pins = [int(text.lstrip("#")) if text.removeprefix("#").isdecimal() else text for text in pin]
+    given = source.body(codec, profile.model if model.endswith(".json") else model)
+    redactor = default_redactor() if redact else None
+    body = redacted_wire(given, redactor) if redactor else given
+    typed = _typed_once_redacted(source, redactor) if redactor else source.typed
     compactor = Compactor(
-        profile, budget, archive, shape=shape, tail="fill", pin=pins, typed=source.typed, max_frames=max_frames
+        profile,
+        budget,
+        archive,
+        shape=shape,
+        trigger=Trigger(tokens=None),
+        target=None if tail is None else _TARGET_WITH_TAIL,
+        tail="fill" if tail is None else tail,
+        pin=[int(text.lstrip("#")) if text.removeprefix("#").isdecimal() else text for text in pin],
+        typed=typed,
+        max_frames=max_frames,
+        # An archive can bring back history that the file no longer holds.
+        redact=redactor if archive else None,
     )
-    body = source.body(codec, profile.model if model.endswith(".json") else model)
-    return Session(source, compactor, body, codec.name)
+    had_secrets = body != given
+    if recall_tool:
+        body = _with_tool(body, codec, compactor.recall_tool(codec.name))
+    return Session(source, compactor, body, codec.name, typed, had_secrets)
+
+
+def _with_limits(profile: Profile, images: int | None, request_bytes: int | None) -> Profile:
+    limits = profile.limits
+    images = limits.images if images is None else images
+    return replace(profile, limits=replace(limits, images=images, request_bytes=request_bytes or limits.request_bytes))
+
+
+def _typed_once_redacted(source: Source, redactor: Redactor) -> Callable[[str], bool | None]:
+    """A log's word on who typed a text is looked up by that text, which redaction may change."""
+    messages = (message for message in source.transcript.messages if message.role == "user")
+    texts = (sendable(part.text) for message in messages for part in message.parts if part.kind is not Kind.RESULT)
+    return {redacted_wire(text, redactor): source.typed(text) for text in texts}.get
+
+
+def _with_tool(body: Json, codec: Codec, tool: Json) -> Json:
+    name = codec.read_tools({"tools": [tool]})[0].name
+    if any(listed.name.endswith(name) for listed in codec.read_tools(body)):
+        return body
+    tools = [*(codec.raw_tools(body) or ()), tool]
+    # Google's SDK takes tools in its `config`.
+    if isinstance(config := body.get("config"), dict) and "tools" not in body:
+        return body | {"config": config | {"tools": tools}}
+    return body | {"tools": tools}

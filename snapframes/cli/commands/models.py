@@ -6,15 +6,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snapframes.cli import options
-from snapframes.cli.files import write_file
+from snapframes.cli.files import Inputs, write_file
 from snapframes.cli.terminal import print_json, print_table, warn
 
 if TYPE_CHECKING:
     from snapframes.profiles.profile import Profile
 
 
-@click.command("models")
-@click.argument("model", required=False)
+@click.command(
+    "models",
+    epilog=options.examples(
+        "snapframes models",
+        "snapframes models us.anthropic.claude-opus-5-v1:0 --json",
+        "snapframes models gpt-5.5 --save my-model.json",
+    ),
+)
+@options.model_argument
 @click.option("--save", type=click.Path(path_type=Path), help="Write MODEL's profile to this .json file, to edit.")
 @options.force
 @options.as_json
@@ -28,7 +35,8 @@ def command(model: str | None, save: Path | None, force: bool, as_json: bool) ->
         raise click.UsageError("--save needs a MODEL to start from, and a name ending in .json")
     profiles = [profile_for(name) for name in ([model] if model else LISTED_MODELS)]
     warn(profiles[0].notes if model else ())
-    if save:
+    if save and model:
+        Inputs([model]).check_apart(save)
         write_file(save, profile_json(profiles[0]).encode(), force)
     facts = [_facts(profile) for profile in profiles]
     if as_json:

@@ -1,66 +1,83 @@
 """`snapframes plan`."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import click
 
 from snapframes.cli import options
-from snapframes.cli.terminal import print_json, print_table, warn
-
-if TYPE_CHECKING:
-    from snapframes.compaction.report import Report
-    from snapframes.plan.state import Decision
+from snapframes.cli.batch import Job, Outcome, run
+from snapframes.cli.selection import select
+from snapframes.cli.terminal import counted, print_table, printable
 
 
-@click.command("plan")
-@click.argument("file")
+@click.command(
+    "plan",
+    epilog=options.examples(
+        "snapframes plan session.jsonl -m claude-opus-5 -b 60k",
+        "snapframes plan session.jsonl -m gemini-3.8-flash -b 60k --pin 12 --blocks",
+        "snapframes plan logs -m gpt-5.5 -b 60k --json",
+    ),
+)
 @options.budgeting
 @click.option("--blocks", is_flag=True, help="List every block.")
+@options.files
 @options.as_json
-def command(file: str, blocks: bool, as_json: bool, **settings: Any) -> None:
-    """Show what compact would do: tokens, dollars, and what goes where and why."""
+def command(files: tuple[str, ...], blocks: bool, workers: int | None, as_json: bool, **settings: Any) -> None:
+    """Show what compact would do: tokens, dollars, and what goes where and why.
+
+    FILE is a transcript in any supported format, plain text, a folder of them, or - for standard input.
+    """
+    from snapframes.cli.session import check_settings
+
+    check_settings(settings)
+    items = select(files)
+    jobs = [Job(item, partial(_plan, item.file, settings)) for item in items]
+    in_full = blocks or not items[0].name
+    run(jobs, workers=workers, as_json=as_json, show=partial(_print_plan, each_block=blocks) if in_full else None)
+
+
+def _plan(file: str, settings: dict[str, Any]) -> Outcome:
     from snapframes.cli.session import compactor_for
 
-    session = compactor_for(file, **settings)
-    report = session.compactor.plan(session.body, format=session.format)
-    warn(report.warnings)
-    if as_json:
-        print_json({**report.as_dict(), "dollars": report.dollars()})
-        return
-    click.echo(f"{report.model}, budget {report.budget:,}, {report.frames} frames. All figures are estimates.\n")
-    _print_totals(report)
+    report = compactor_for(file, **settings).plan()
+    return Outcome({**report.as_dict(), "dollars": report.dollars()}, str(report))
+
+
+def _print_plan(plan: dict[str, Any], *, each_block: bool) -> None:
+    frames = counted(plan["frames"], "frame")
+    click.echo(f"{printable(plan['model'])}, budget {plan['budget']:,}, {frames}. All figures are estimates.\n")
+    _print_totals(plan)
     click.echo()
-    _print_fates(report, blocks)
-    if saved := ", ".join(f"{step} {tokens:,}" for step, tokens in report.savings.items() if tokens):
-        click.echo(f"\nTokens saved: {saved}.")
-    click.echo(
-        f"Out of the model's sight: {report.lost_chars:,} of {sum(b.chars for b in report.blocks):,} characters."
-    )
+    _print_fates(plan["blocks"], each_block)
+    click.echo()
+    if saved := ", ".join(f"{step} {tokens:,}" for step, tokens in plan["savings"].items() if tokens):
+        click.echo(f"Tokens saved: {saved}.")
+    chars = sum(block["chars"] for block in plan["blocks"])
+    click.echo(f"Out of the model's sight: {plan['lost_chars']:,} of {chars:,} characters.")
 
 
-def _print_totals(report: "Report") -> None:
-    rows = [("input tokens", f"{report.tokens_before:,}", f"{report.tokens_after:,}")]
-    if dollars := report.dollars():
+def _print_totals(plan: dict[str, Any]) -> None:
+    rows = [("input tokens", f"{plan['tokens_before']:,}", f"{plan['tokens_after']:,}")]
+    if dollars := plan["dollars"]:
         rows.append(("a request, uncached", f"${dollars['before']:.4f}", f"${dollars['after']:.4f}"))
         rows.append(("a request, cached", f"${dollars['before_cached']:.4f}", f"${dollars['after_cached']:.4f}"))
         rows.append(("rewriting the cache, once", "", f"${dollars['cache_rewrite']:.4f}"))
     print_table(("", "before", "after"), rows)
 
 
-def _print_fates(report: "Report", each_block: bool) -> None:
-    groups: dict[tuple[str, ...], list[Decision]] = defaultdict(list)
-    for block in report.blocks:
-        groups[block.fate.value, block.reason, block.label * each_block].append(block)
+def _print_fates(blocks: list[dict[str, Any]], each_block: bool) -> None:
+    groups: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    for block in blocks:
+        groups[str(block["fate"]), block["reason"], block["label"] * each_block].append(block)
     rows = [
         (
             fate,
             reason,
-            label or (f"{len(blocks)} of #{blocks[0].number}-#{blocks[-1].number}" if blocks[1:] else blocks[0].label),
-            f"{sum(block.chars for block in blocks):,}",
-            f"{sum(block.tokens_before for block in blocks):,}",
-            f"{sum(block.tokens_after for block in blocks):,}",
+            f"{len(group)} of #{group[0]['number']}-#{group[-1]['number']}" if group[1:] else group[0]["label"],
+            *(f"{sum(block[size] for block in group):,}" for size in ("chars", "tokens_before", "tokens_after")),
         )
-        for (fate, reason, label), blocks in groups.items()
+        for (fate, reason, _), group in groups.items()
     ]
     print_table(("fate", "why", "blocks", "characters", "tokens before", "after"), rows, text_columns=(0, 1, 2))

@@ -1,0 +1,60 @@
+"""`snapframes view`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from snapframes.cli import options
+from snapframes.cli.batch import Job, Outcome, run
+from snapframes.cli.selection import STANDARD_STREAM, Item, is_standard_output, select
+
+
+@click.command(
+    "view",
+    epilog=options.examples(
+        "snapframes view session.jsonl -m claude-opus-5 -b 60k -o page.html",
+        "snapframes view logs -m gemini-3.8-flash -b 60k --redact -o pages",
+    ),
+)
+@options.budgeting
+@click.option(
+    "--out", "-o", required=True, type=click.Path(), help="The page's file, or - to print it. For many files, a folder."
+)
+@options.redact
+@options.files
+@options.force
+@options.as_json
+def command(files: tuple[str, ...], out: str, workers: int | None, force: bool, as_json: bool, **settings: Any) -> None:
+    """Write a web page that shows what the model will see.
+
+    FILE is a transcript in any supported format, plain text, a folder of them, or - for standard input.
+    The page needs no network. It holds the whole transcript, including what the model will not see.
+    """
+    from snapframes.cli.session import check_settings
+
+    items = select(files, [out])
+    piped = is_standard_output(out, items)
+    also_read = check_settings(settings)
+
+    def job(item: Item) -> Job:
+        page = None if piped else item.place(Path(out), ".html")
+        return Job(item, partial(_view, item.file, page, settings), [page] if page else [])
+
+    run([job(item) for item in items], workers=workers, as_json=as_json, force=force, also_read=also_read)
+
+
+def _view(file: str, out: Path | None, settings: dict[str, Any]) -> Outcome:
+    from snapframes.cli.session import compactor_for
+    from snapframes.view.contents import page_contents
+    from snapframes.view.page import page_html
+
+    session = compactor_for(file, **settings)
+    result = session.compact()
+    title = "standard input" if file == STANDARD_STREAM else Path(file).name
+    page = page_html(page_contents(title, result, session.blocks(), session.compactor.profile))
+    document, summary = {"out": out and str(out), **result.report.as_dict()}, str(result.report)
+    if out is None:
+        return Outcome(document | {"page": page}, summary, piped=page.encode())
+    return Outcome(document, f"{summary}; wrote {out}", [(out, page.encode())])
