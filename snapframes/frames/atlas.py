@@ -4,8 +4,8 @@ import threading
 
 import numpy as np
 
-from snapframes.frames.fonts import BOX_PX, FULL_INK, Glyph, face_glyph, redrawn_glyphs
-from snapframes.frames.marks import LABEL_BASE, MARKS, may_draw
+from snapframes.frames.fonts import BOX_PX, FULL_INK, Glyph, face_glyph
+from snapframes.frames.marks import CODE_BASE, LABEL_BASE, MARKS, may_draw
 from snapframes.frames.shapes import Shape
 
 _GLYPH_IDS = 0x10000
@@ -31,6 +31,8 @@ class Atlas:
             self._store(ord(character), glyph)
             if character.isascii():
                 self._store(LABEL_BASE + ord(character), self.label_glyph(character))
+            if shape.code_face and character.isalnum() and (code := face_glyph(shape.code_face, character)):
+                self._store(CODE_BASE + ord(character), code)
 
     def draws(self, character: str) -> bool:
         """Whether content may draw this character. After a yes, its glyph is in the arrays."""
@@ -43,12 +45,10 @@ class Atlas:
         return self._draws[character]
 
     def glyph(self, character: str) -> Glyph | None:
-        glyph = redrawn_glyphs(self.shape.redrawn).get(character)
-        for face in self.shape.faces:
-            if glyph is None or not (glyph.ink.any() or character == " "):
-                with _LOADING:
-                    glyph = face_glyph(face, character)
-        if glyph is None or not (glyph.ink.any() or character == " "):
+        with _LOADING:
+            found = (face_glyph(face, character) for face in self.shape.faces)
+            glyph = next((glyph for glyph in found if glyph and (glyph.ink.any() or character == " ")), None)
+        if glyph is None:
             return None
         if not self.shape.cell_px:
             return glyph

@@ -34,6 +34,8 @@ class Glyph:
 
 def face_glyph(face_name: str, character: str) -> Glyph | None:
     """Not thread-safe: FreeType loads each glyph into the face's one slot."""
+    if redrawn := _redrawn_glyphs(face_name).get(character):
+        return redrawn
     face = _face(face_name)
     index = face.get_char_index(ord(character))
     if not index:
@@ -55,10 +57,11 @@ def face_glyph(face_name: str, character: str) -> Glyph | None:
 
 
 @cache
-def redrawn_glyphs(file_name: str) -> dict[str, Glyph]:
+def _redrawn_glyphs(face_name: str) -> dict[str, Glyph]:
     """Glyphs drawn as text: a line of names, then rows of pixels side by side, down to the last row of descenders."""
     glyphs = {}
-    source = (FONT_FOLDER / "redrawn" / file_name).read_text(encoding="utf-8")
+    path = FONT_FOLDER / "redrawn" / f"{face_name.partition('.')[0]}.txt"
+    source = path.read_text(encoding="utf-8") if path.exists() else ""
     for paragraph in source.strip().split("\n\n")[1:]:
         names, *rows = (line.split() for line in paragraph.splitlines())
         for column, name in enumerate(names):

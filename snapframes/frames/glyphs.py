@@ -3,40 +3,46 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snapframes.frames.atlas import Atlas
-from snapframes.frames.marks import ESCAPE_CLOSE, ESCAPE_OPEN, LINE_BREAK, SPACE_COUNT, TAB, as_label
+from snapframes.frames.marks import CODE_BASE, ESCAPE_CLOSE, ESCAPE_OPEN, LINE_BREAK, SPACE_COUNT, TAB, as_label
 
 GlyphIds = NDArray[np.uint16]
 
 # Below these lengths a count takes more room than the spaces.
 _COUNTED_INDENT = 2
 _COUNTED_GAP = 4
+_SHORTEST_CODE = 4
 # Long texts are converted in pieces, to bound the scratch memory.
 _PIECE_CHARACTERS = 1 << 18
 
 _PLAIN_BYTES = bytes([9, 10, *range(0x20, 0x7F)])
 _SPACES = re.compile(" *")
-_REPEATED = re.compile(r"([^\t\n -~])\1{2,}+")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Run:
-    """One block, ready to be laid out. `area_px` is what its glyphs take, before any waste at the ends of rows."""
+    """One block, ready to be laid out."""
 
     label: str
     ids: GlyphIds
-    area_px: int
+    atlas: Atlas
+
+    @cached_property
+    def area_px(self) -> int:
+        """What the glyphs take, before any waste at the ends of rows."""
+        return _area(self.ids, self.atlas)
 
 
 def glyph_run(label: str, text: str, atlas: Atlas) -> Run:
     """An empty label draws none."""
     head = label_ids(label) if label else np.empty(0, np.uint16)
     ids = np.concatenate([head, *(_marked(piece, opens_line, atlas) for piece, opens_line in _pieces(text))])
-    return Run(label, ids, _area(ids, atlas))
+    return Run(label, ids, atlas)
 
 
 def label_ids(label: str) -> GlyphIds:
@@ -49,14 +55,12 @@ def escaped(text: str, atlas: Atlas) -> str:
     undrawable = {character for character in set(unusual) if not atlas.draws(character)}
     if not undrawable:
         return text
-    escapes = {ord(character): f"{ESCAPE_OPEN}U+{ord(character):04X}{ESCAPE_CLOSE}" for character in undrawable}
-    pieces, done = [], 0
-    for run in _REPEATED.finditer(text):
-        if run[1] in undrawable:
-            pieces.append(text[done : run.start()].translate(escapes))
-            pieces.append(f"{ESCAPE_OPEN}U+{ord(run[1]):04X}x{run.end() - run.start()}{ESCAPE_CLOSE}")
-            done = run.end()
-    return "".join(pieces) + text[done:].translate(escapes)
+    return re.sub(f"([{re.escape(''.join(sorted(undrawable)))}])\\1*+", _escape, text)
+
+
+def _escape(run: re.Match[str]) -> str:
+    code, count = f"{ESCAPE_OPEN}U+{ord(run[1]):04X}", run.end() - run.start()
+    return f"{code}x{count}{ESCAPE_CLOSE}" if count > 2 else (code + ESCAPE_CLOSE) * count
 
 
 def _pieces(text: str) -> Iterator[tuple[str, bool]]:
@@ -73,7 +77,25 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
 def _marked(text: str, opens_line: bool, atlas: Atlas) -> GlyphIds:
     drawn = escaped(text, atlas).replace("\n", LINE_BREAK).replace("\t", TAB)
     ids = np.frombuffer(drawn.encode("utf-16-le"), "<u2")
-    return _count_spaces(ids, opens_line) if "  " in text else ids
+    if atlas.shape.code_face:
+        ids = _in_code_face(ids)
+    return _count_spaces(ids, opens_line) if len(ids) > 1 else ids
+
+
+def _in_code_face(ids: GlyphIds) -> GlyphIds:
+    """Moves each long run of letters and digits that has two digits or more to the code face."""
+    digit = ids - np.uint16(ord("0")) < 10
+    digits = np.flatnonzero(digit)
+    if len(digits) < 2:
+        return ids
+    in_word = np.zeros(len(ids) + 2, bool)
+    np.logical_or(digit, (ids | np.uint16(0x20)) - np.uint16(ord("a")) < 26, out=in_word[1:-1])
+    edges = np.flatnonzero(in_word[1:] != in_word[:-1])
+    words = edges.searchsorted(digits, "right") - 1
+    words = np.unique(words[1:][words[1:] == words[:-1]])
+    words = words[edges[words + 1] - edges[words] >= _SHORTEST_CODE]
+    lengths = np.diff(np.stack([edges[words], edges[words + 1]], axis=1).ravel(), prepend=0, append=len(ids))
+    return ids + np.repeat(np.arange(len(lengths), dtype=np.uint16) % 2 * np.uint16(CODE_BASE), lengths)
 
 
 def _count_spaces(ids: GlyphIds, opens_line: bool) -> GlyphIds:

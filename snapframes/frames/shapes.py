@@ -11,10 +11,8 @@ class Shape:
 
     name: str
     version: int
-    # Files in `fonts/`, tried in order for each character.
+    # Files in `fonts/`, tried in order for each character. The first one's redrawn glyphs include the marks.
     faces: tuple[str, ...]
-    # A file in `fonts/redrawn/`: the marks, and the glyphs that replace the first face's look-alikes.
-    redrawn: str
     # The advance of every narrow glyph; 0 for a proportional face.
     cell_px: int
     pitch_px: int
@@ -22,13 +20,14 @@ class Shape:
     label_px: int
     side_px: int
     ink_bits: int
+    # A wider face for hashes, numbers and ids, which a reader cannot repair from context.
+    code_face: str = ""
 
 
 _CLASSIC = Shape(
     name="classic",
     version=1,
     faces=("misc-fixed-8x13.pcf.gz", "unifont.pcf.gz"),
-    redrawn="misc-fixed-8x13.txt",
     cell_px=8,
     pitch_px=22,
     label_px=14,
@@ -40,8 +39,28 @@ _CLASSIC_BY_PROVIDER = {
     "google": replace(_CLASSIC, side_px=2048),
 }
 
+# The proportional shapes keep the frame size at which they were read.
+_CLEAR = Shape(
+    name="clear",
+    version=1,
+    faces=("snap-sans-13.bdf.gz", "unifont.pcf.gz"),
+    cell_px=0,
+    pitch_px=14,
+    label_px=14,
+    side_px=1092,
+    ink_bits=2,
+)
+_DENSE = replace(
+    _CLEAR,
+    name="dense",
+    faces=("snap-sans-8.bdf.gz", "unifont.pcf.gz"),
+    pitch_px=9,
+    label_px=9,
+    code_face="misc-fixed-6x10.pcf.gz",
+)
+
 # From sparse to dense.
-_LADDER = {shape.name: shape for shape in (_CLASSIC,)}
+_LADDER = {shape.name: shape for shape in (_CLASSIC, _CLEAR, _DENSE)}
 SHAPE_NAMES = tuple(_LADDER)
 
 

@@ -41,7 +41,7 @@ class Candidates:
         self._terms = terms
         self._made: dict[tuple[int, str, bool], Candidate] = {}
         typed = [block for block in history.blocks if block.kind is Kind.USER]
-        self.latest_request = typed[-1] if typed else None
+        self.latest_request = next((b for b in typed if b.message_index == typed[-1].message_index), None)
         # What always stays whole: every typed part of the first and latest requests, and the pins.
         self.musts = {block.number: "pinned" for block in history.blocks if terms.pinned(block)}
         for block in typed:

@@ -16,8 +16,6 @@ Shares = NDArray[np.float64]
 
 # Frames must beat text by this much: reading them is less sure and costs some output.
 _FRAME_MARGIN = 1.05
-# Base64 bytes for a glyph of English or code. Sealing checks the real size.
-BYTES_PER_GLYPH = 8
 # The heading of the notes, the folded note, and a line before the frames.
 _NOTES_TOKENS, _FOLDED_TOKENS, _FRAMES_LINE_TOKENS = 70, 60, 16
 
@@ -33,13 +31,14 @@ class Choice:
 class Costs:
     def __init__(self, candidates: Sequence[Candidate], terms: Terms, room: Room, legend_tokens: int) -> None:
         self._terms, self._room, self._legend_tokens = terms, room, legend_tokens
+        self._most_frames = room.images if terms.max_frames is None else min(room.images, terms.max_frames)
         # Rows end short and frames have headers. Raised when a layout shows more waste.
         self.waste = 1.035
         self.text = np.array([candidate.text_tokens for candidate in candidates], float)
         self.protected = np.array([bool(candidate.protection) for candidate in candidates], bool)
         note_tokens = terms.meter.text(wording.shaken_note(candidates[-1].block)[:-1] + "000") if candidates else 0
         self.note = float(note_tokens)
-        self._chars = np.array([len(candidate.text) + 24 for candidate in candidates], float)
+        self._bytes = np.array([_wire_bytes(candidate.text) for candidate in candidates], float)
         self._area = np.zeros(len(candidates))
         self._best_first = np.empty(0, np.intp)
         if canvas := terms.canvas:
@@ -50,7 +49,9 @@ class Costs:
             order = np.argsort(-gain, kind="stable")
             self._best_first = order[gain[order] > _FRAME_MARGIN]
             glyphs = sum(len(run.ids) for run in runs if run)
-            self._frame_bytes = BYTES_PER_GLYPH * max(1, glyphs) / max(1e-9, self._area[np.isfinite(self._area)].sum())
+            self._frame_bytes = (
+                terms.glyph_bytes * max(1, glyphs) / max(1e-9, self._area[np.isfinite(self._area)].sum())
+            )
 
     def tokens(self, choice: Choice) -> float:
         return self.placed(choice)[0]
@@ -61,13 +62,16 @@ class Costs:
         shaken = np.count_nonzero(shares[choice.fold :] == 0)
         notes = (shaken * self.note + _NOTES_TOKENS if shaken else 0) + (_FOLDED_TOKENS if choice.fold else 0)
         as_text = notes + float((self.text * shares).sum())
-        spare_bytes = self._room.bytes - float((self._chars * shares).sum())
+        spare_bytes = self._room.bytes - float((self._bytes * shares).sum())
         best = (as_text if spare_bytes >= 0 else math.inf), self._best_first[:0], 0
         drawable = self._best_first[shares[self._best_first] > 0]
         if not len(drawable):
             return best
         areas = self._area[drawable] * shares[drawable] * self.waste
-        most = min(float(areas.sum()) + 1e-9, self._room.images, spare_bytes / self._frame_bytes)
+        # Drawing a block adds its frame's bytes and takes away its text's.
+        added_bytes = np.cumsum(areas * self._frame_bytes - self._bytes[drawable] * shares[drawable])
+        affordable = float(areas[np.maximum.accumulate(added_bytes) <= spare_bytes].sum())
+        most = min(affordable + 1e-9, self._most_frames)
         # Under a flat price, what would spill into one more frame may be cheaper as text.
         for capacity in (most, math.floor(most)):
             filled = np.cumsum(np.where(areas <= capacity, areas, 0))
@@ -88,3 +92,8 @@ class Costs:
         last = canvas.billing.tokens(*cropped_frame(canvas.billing, (canvas.width, canvas.height), used))
         frames = whole * self._frame_tokens + last * (1 + self._terms.strings_share)
         return frames + self._legend_tokens + _FRAMES_LINE_TOKENS
+
+
+def _wire_bytes(text: str) -> int:
+    """About what a block takes in JSON, where a character outside ASCII may be escaped in six bytes."""
+    return len(text) * 21 // 20 + 24 + (0 if text.isascii() else 5 * (len(text) - len(text.encode("ascii", "ignore"))))

@@ -7,7 +7,6 @@ from snapframes.frames.draw import draw
 from snapframes.frames.layout import Canvas, Page, lay_out
 from snapframes.plan import wording
 from snapframes.plan.candidates import Candidate
-from snapframes.plan.costs import BYTES_PER_GLYPH
 from snapframes.plan.exact_strings import StringFinder
 from snapframes.plan.state import Attachment, Decision, Fate, Piece, Segment
 from snapframes.plan.terms import Terms
@@ -72,7 +71,7 @@ def draft_segment(contents: Contents, terms: Terms, finder: StringFinder | None,
         pieces += [f"[{block.label}, attachment]", *attachments(block, terms.codec.name)]
     pieces = [piece for piece in pieces if piece != ""]
     sizes = [piece_size(piece, terms) for piece in pieces if not isinstance(piece, Page)]
-    frame_bytes = sum(len(page.ids) * BYTES_PER_GLYPH + PART_FRAMING_BYTES for page in pages)
+    frame_bytes = sum(int(len(page.ids) * terms.glyph_bytes) + PART_FRAMING_BYTES for page in pages)
     size = total([*sizes, Size(frame_tokens, frame_tokens, len(pages), frame_bytes)])
     decisions = sorted(_decisions(contents, pages, frame_tokens, terms), key=lambda decision: decision.number)
     return Draft(tuple(pieces), tuple(decisions), size, last_frame + len(pages))

@@ -13,7 +13,6 @@ _LONGEST = 160
 
 # By kind: the pattern of a whole word, and how likely it is to be both needed and misread.
 _KINDS = {
-    "url": (r"[a-z]{2,10}://.{4,}", 2),
     "hash": (r"(?:sha\d+:|0x)?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,128}(?:\.\.\.?[0-9a-f]{7,40})?", 4),
     "uuid": (r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", 4),
     "address": (
@@ -28,6 +27,7 @@ _KINDS = {
 }
 _CLASSIFIER = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _KINDS.items()))
 _COULD_MATTER = re.compile(r"[\d/]")
+_URL = re.compile(r"\b[a-z]{2,10}://[!#-&*-;=?-Z_a-z~]{3,150}[\w/=](?![\w/=%&-])", re.ASCII)
 _PORT = re.compile(r"ort[ :=\"]{1,3}(\d{2,4})\b")
 _FILE_ARGUMENT = re.compile(
     r"^(?:(?:file_?path|path|file_?name|file|notebook_path|absolute_path):"
@@ -79,6 +79,8 @@ class StringFinder:
                     self._weights[word] = _KINDS[str(match.lastgroup)][1] if match else None
                 if (weight := self._weights[word]) is not None:
                     found[word] = weight
+            if "://" in block.text:
+                found |= dict.fromkeys(_URL.findall(block.text), 2)
             found |= dict.fromkeys(_PORT.findall(block.text), 3)
             if block.kind is Kind.CALL:
                 found |= dict.fromkeys(files_named(block), _CHANGED if changes_files(block) else _READ)

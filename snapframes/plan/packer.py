@@ -97,13 +97,11 @@ class Packer:
             draft = draft_segment(contents, self._terms, self._finder, self._last_frame)
             used = draft.size.tokens + (self._legend_tokens if draft.pages else 0)
             fits = room.holds(draft.size._replace(tokens=used))
+            fits &= self._terms.max_frames is None or len(draft.pages) <= max(0, self._terms.max_frames)
             if fits and (best is None or _shown(draft) > _shown(best)):
                 best = draft
-            if (
-                best
-                and (choice.shares.all() or used >= room.tokens * _FULL_ENOUGH or attempt >= _ATTEMPTS_TO_FILL)
-                and fits
-            ):
+            full = choice.shares.all() or used >= room.tokens * _FULL_ENOUGH
+            if fits and (full or attempt >= _ATTEMPTS_TO_FILL):
                 break
             if len(draft.pages) > frames and not fits:
                 costs.waste *= 1.01 + 0.01 * attempt

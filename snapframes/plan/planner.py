@@ -1,8 +1,9 @@
 """Plans one pass: where the tail starts, which sealed segments stay, and how much room the new one gets."""
 
+import math
 from bisect import bisect_left
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from snapframes.errors import CannotFitError
 from snapframes.plan import wording
@@ -11,7 +12,7 @@ from snapframes.plan.draft import Draft, piece_size
 from snapframes.plan.exact_strings import StringFinder
 from snapframes.plan.last_round import cut_results
 from snapframes.plan.packer import Loss, Packer
-from snapframes.plan.record import has_frames, inherited_segment, segment_parts
+from snapframes.plan.record import has_frames, inherited_segments, segment_parts
 from snapframes.plan.state import Edit, Fate, Pass, Segment, Tail
 from snapframes.plan.tail import open_turn_reasoning, tail_messages
 from snapframes.plan.terms import Room, Terms
@@ -76,12 +77,12 @@ class Planner:
             return plan
         for typed_budget in (terms.typed_budget, 0):
             self._cut_last_round(terms.budget, for_old=False)
-            for start in self.fresh_starts():
+            for start in self.fresh_starts:
                 if plan := self._attempt(start, self.cuts[-1], terms.budget, Loss.FOLD, typed_budget):
                     return plan
         self._edits = self._cut(terms.budget * 1000)
         self._plan = None
-        start = list(self.fresh_starts())[-1]
+        start = self.fresh_starts[-1]
         plan = self._attempt(start, self.cuts[-1], terms.budget, Loss.FOLD, 0) or self._headless(terms.budget)
         if plan is None:
             raise self.failure()
@@ -107,14 +108,15 @@ class Planner:
         cuts = self.cuts
         return cuts[bisect_left(cuts, True, hi=len(cuts) - 1, key=lambda cut: self._tail_is_short(cut))]
 
-    def fresh_starts(self) -> Iterator[Start]:
+    @cached_property
+    def fresh_starts(self) -> list[Start]:
+        """Where a pass that keeps none of the log's segments can start, best first."""
         if (record := self.history.record) is None:
-            yield Start((), 0)
-            return
-        if self.terms.meter.profile.billing or not any(part.media for part in record.sealed):
-            yield Start((inherited_segment(record, whole=True),), 1)
-        if self.terms.may_shake:
-            yield Start((inherited_segment(record, whole=False),), 1)
+            return [Start((), 0)]
+        whole, dropped = inherited_segments(record, self.terms.meter)
+        readable = self.terms.meter.profile.billing or not any(part.media for part in record.sealed)
+        may_drop = self.terms.may_shake or not readable
+        return [Start((whole,), 1)] * bool(readable) + [Start((dropped,), 1)] * may_drop
 
     def room(self, start: Start, cut: int, goal: int) -> Room:
         """What is left for a new segment."""
@@ -123,9 +125,6 @@ class Planner:
             return Room(-1, -1, -1)
         keep = 1 if terms.fill or goal >= terms.budget else 1 - _LIMIT_RESERVE
         images = max(around.images, round(terms.image_cap(around) * keep + 0.01))
-        if terms.max_frames is not None:
-            sealed = sum(len(segment.frames) for segment in start.kept)
-            images = min(images, around.images + terms.max_frames - sealed)
         return Room(goal, images, int(terms.limits.request_bytes * keep)).less(around)
 
     def finish(self, start: Start, cut: int, draft: Draft | None) -> Plan:
@@ -149,7 +148,7 @@ class Planner:
 
     def failure(self) -> CannotFitError:
         terms, cut = self.terms, self.cuts[-1]
-        start = list(self.fresh_starts())[-1]
+        start = self.fresh_starts[-1]
         if excess := terms.excess(self._around(start, cut)):
             return CannotFitError({"the system prompt, tools and last round": excess[1]}, excess[2], excess[0])
         parts = {"system prompt and tools": terms.fixed.tokens, "last round": self.tail_size(cut).tokens}
@@ -172,14 +171,15 @@ class Planner:
         room, whole_room = self.room(start, cut, goal), self.room(Start((), 0), cut, goal)
         needed = self._packer(start, cut).estimate(room, Loss.NONE)
         worth_keeping = room.tokens >= min(needed * _APPEND_SHARE, whole_room.tokens / 2)
-        out_of_images = self.terms.canvas and room.images <= 0 < whole_room.images
+        frames_left = (self.terms.max_frames or math.inf) - sum(len(segment.frames) for segment in start.kept)
+        out_of_images = self.terms.canvas and min(room.images, frames_left) <= 0 < whole_room.images
         if self.terms.may_shake and worth_keeping and not out_of_images:
             return self._attempt(start, cut, goal, Loss.SHAKE)
         return None
 
     def _rewrite(self, goal: int) -> Plan | None:
         terms, cut = self.terms, self.preferred_cut()
-        for start in self.fresh_starts():
+        for start in self.fresh_starts:
             if start.kept and start.kept[0].last_frame and self._around(start, cut).tokens > goal * 0.85:
                 continue
             if self.base and self.base.segments and terms.may_fold and not terms.fill:
@@ -247,7 +247,10 @@ class Planner:
         typed_budget = self.terms.typed_budget if typed_budget is None else typed_budget
         candidates = self.maker.between(start.index, cut, typed_budget)
         last_frame = max((segment.last_frame for segment in start.kept), default=0)
-        return Packer(candidates, self.maker, self._finder, self.terms, last_frame)
+        terms = self.terms
+        if terms.max_frames is not None:
+            terms = replace(terms, max_frames=terms.max_frames - sum(len(segment.frames) for segment in start.kept))
+        return Packer(candidates, self.maker, self._finder, terms, last_frame)
 
     def _cut_last_round(self, goal: int, *, for_old: bool = True) -> None:
         """The last round may have what old history does not need once shaken, and always half of the room."""
@@ -259,7 +262,7 @@ class Planner:
         excess = terms.excess(total([terms.fixed, size]))
         if size.tokens <= room // 2 and not excess:
             return
-        start = list(self.fresh_starts())[-1]
+        start = self.fresh_starts[-1]
         old = self._packer(start, cut).estimate(Room(room, terms.limits.images, terms.limits.request_bytes), Loss.SHAKE)
         old_need = min(max(0.0, old - self._must_tokens()) * 1.05, room / 2) if for_old else 0
         over = size.tokens - (room - int(old_need))
@@ -284,7 +287,7 @@ class Planner:
 
     def _floor(self) -> int:
         """What no pass can shrink, leaving the tail aside."""
-        start, cut = list(self.fresh_starts())[-1], self.cuts[-1]
+        start, cut = self.fresh_starts[-1], self.cuts[-1]
         folded_note = 80
         return self._around(start, cut).tokens - self.tail_size(cut).tokens + self._must_tokens() + folded_note
 
@@ -305,7 +308,7 @@ class Planner:
 
     def _segment_size(self, segment: Segment) -> Size:
         meter, key = self.terms.meter, id(segment)
-        if key not in self._sizes or not segment.decisions:
+        if key not in self._sizes:
             self._sizes[key] = total(map(meter.part, segment_parts(segment, self.terms.codec.name, meter.profile)))
         return self._sizes[key]
 

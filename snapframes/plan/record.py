@@ -6,11 +6,15 @@ from dataclasses import replace
 
 from snapframes.frames.draw import Frame
 from snapframes.plan import wording
-from snapframes.plan.state import Attachment, Piece, Segment
+from snapframes.plan.state import Attachment, Decision, Fate, Piece, Segment
 from snapframes.profiles.profile import Profile
+from snapframes.tokens.meter import Meter, total
 from snapframes.transcript.message import Json, Kind, Media, Message, Part
 from snapframes.transcript.record import Record
 from snapframes.wire.codec import Codec
+
+# In place of a shape's name, for segments that we did not draw.
+INHERITED_RECORD, DROPPED_RECORD = "inherited", "dropped"
 
 
 def segment_parts(segment: Segment, format: str, profile: Profile) -> tuple[Part, ...]:
@@ -36,18 +40,19 @@ def record_message(sealed: list[Part], closing: str, codec: Codec, cache_marker:
 
 
 def has_frames(segment: Segment) -> bool:
-    return bool(segment.frames) or (not segment.decisions and segment.last_frame > 0)
+    return bool(segment.frames) or (segment.shape == INHERITED_RECORD and segment.last_frame > 0)
 
 
-def inherited_segment(record: Record, *, whole: bool) -> Segment:
-    """A record whose archive is gone. Its frames cannot be drawn again, so it stays whole or only its requests do."""
-    if whole:
-        pieces: list[Piece] = [Attachment(part.media[0]) if part.media else part.text for part in record.sealed]
-        return Segment(tuple(pieces), (), record.last_frame)
-    kept = record.entries("user") | record.entries("pinned")
-    return Segment(
-        ("\n".join([wording.dropped_record_note(record.last_number), *(kept[n] for n in sorted(kept))]),), ()
-    )
+def inherited_segments(record: Record, meter: Meter) -> tuple[Segment, Segment]:
+    """A record whose archive is gone. Its frames cannot be drawn again, so it stays whole, or only its requests do."""
+    pieces = tuple(Attachment(part.media[0]) if part.media else part.text for part in record.sealed)
+    kept, last = record.entries("user") | record.entries("pinned"), record.last_number
+    text = "\n".join([wording.dropped_record_note(last), *(kept[number] for number in sorted(kept))])
+    costs = total(map(meter.part, record.sealed)).tokens, meter.text(text), meter.text(text)
+    chars = sum(len(part.text) for part in record.sealed)
+    reason = "an earlier record, whose archive is gone"
+    dropped = Decision(last, f"#1-#{last} record", Fate.NOTE, reason, "folding", *costs, chars, min(chars, len(text)))
+    return Segment(pieces, (), record.last_frame, INHERITED_RECORD), Segment((text,), (dropped,), 0, DROPPED_RECORD)
 
 
 def _part(piece: Piece, format: str, profile: Profile) -> Part:

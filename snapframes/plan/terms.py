@@ -47,6 +47,8 @@ class Terms:
     strips_reasoning: bool
     carries_reasoning: bool
     max_frames: int | None = None
+    # Base64 bytes for a glyph of English or code. Raised when frames come out larger.
+    glyph_bytes: float = 8
     may_shake: bool = True
     may_fold: bool = True
 
