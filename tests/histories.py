@@ -14,10 +14,11 @@ from PIL import Image
 FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 MODELS = dict(zip(FORMATS, ("claude-opus-5", "gpt-5.5", "gpt-5.5", "gemini-3.8-flash"), strict=True))
 KEYS = dict(zip(FORMATS, ("messages", "messages", "input", "contents"), strict=True))
-_WORDS = (
-    "the cache entry request handler returns value when index buffer is empty and we retry with config parser token "
-    "stream close socket worker queue flush commit branch schema field record should check before after update"
-).split()  # fmt: skip
+_VOCABULARY = """
+the cache entry request handler returns value when index buffer is empty and we retry with config parser token
+stream close socket worker queue flush commit branch schema field record should check before after update
+"""
+_WORDS = _VOCABULARY.split()
 _ODD = (
     "缓存已经更新",
     "エラー処理",

@@ -13,17 +13,21 @@ from snapframes.archive.archive import Archive, restored_body
 from snapframes.archive.log import DEFAULT_CONVERSATION, Log
 from snapframes.archive.recall import Recall
 from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments, answer_call
+from snapframes.compaction import reasons
 from snapframes.compaction.conversation import Conversation, logger
 from snapframes.compaction.corrections import billed_input_tokens
 from snapframes.compaction.lineage import trace
+from snapframes.compaction.outcome import result_of
 from snapframes.compaction.report import Report, Result
 from snapframes.compaction.settings import Pins, Settings, pin_test
+from snapframes.compaction.situation import Situation
 from snapframes.compaction.triggers import Amount, Trigger
 from snapframes.compaction.turn import PendingPass, Turn
 from snapframes.frames.layout import canvas_for
 from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import Model, profile_for
 from snapframes.transcript.message import Json
+from snapframes.wire.convert import request_body, transcript_of
 from snapframes.wire.formats import codec_named
 from snapframes.wire.request import read_request
 
@@ -128,23 +132,23 @@ class Compactor:
 
             def run(demand: str) -> tuple[Turn, Result]:
                 warnings = state.refresh()
-                turn = Turn(state, self._settings, request, pin, now, store=True)
+                turn = Turn(Situation(state, self._settings, request, pin, now), store=True)
                 turn.warnings += warnings
                 turn.run(demand, turns_left, self._before_pass)
                 if checkpoint:
                     turn.checkpoint()
-                state.current, state.sent = turn.current, turn.size
-                result = turn.result()
+                state.current, state.sent = turn.now.current, turn.now.size
+                result = result_of(turn)
                 self._announce(conversation, result.report)
                 return turn, result
 
             state.recoveries *= bool(state.demand)
-            demand, state.demand = state.demand or "manual" * force, ""
+            demand, state.demand = state.demand or reasons.MANUAL * force, ""
             turn, result = run(demand)
             state.time = now
-            if self._request_counter and turn.size.tokens >= turn.terms.trigger * _ASK_COUNTER_FROM:
+            if self._request_counter and turn.now.size.tokens >= turn.now.terms.trigger * _ASK_COUNTER_FROM:
                 meter = state.meter
-                state.correct(state.corrections.after_bill(turn.size, self._request_counter(result.request)))
+                state.correct(state.corrections.after_bill(turn.now.size, self._request_counter(result.request)))
                 if state.meter is not meter:
                     again = run("")[1]
                     result = again if again.report.compacted or not result.report.compacted else result
@@ -171,9 +175,9 @@ class Compactor:
         with self._conversation(conversation) as state:
             state.refresh()
             request = read_request(history, self.profile.provider, system=system, tools=tools, format=format)
-            turn = Turn(state, self._settings, request, pin, time.time(), store=False)
-            turn.run("manual" * force, None, None)
-            return turn.result().report
+            turn = Turn(Situation(state, self._settings, request, pin, time.time()), store=False)
+            turn.run(reasons.MANUAL * force, None, None)
+            return result_of(turn).report
 
     def observe(self, usage: Any, *, conversation: str = DEFAULT_CONVERSATION) -> None:
         """Corrects later estimates by the bill for the last request: a response, its usage, or a count of tokens."""
@@ -204,7 +208,7 @@ class Compactor:
                 return False
             state.correct(corrections)
             state.demand, state.recoveries, state.sent = (
-                "stale reasoning" if stale else "overflow",
+                reasons.STALE_REASONING if stale else reasons.OVERFLOW,
                 state.recoveries + 1,
                 None,
             )
@@ -232,9 +236,18 @@ class Compactor:
     def restore(
         self, history: Any = None, *, conversation: str = DEFAULT_CONVERSATION, format: str | None = None
     ) -> Any:
-        """The original history: as of the last pass, or behind a compacted `history` and in the same form as it."""
+        """The original history behind a compacted `history`, in the same form as it.
+
+        With no `history`, the request body as of the last pass, converted if a `format` is given.
+        """
         if history is None:
-            return self.archive.restore(conversation)
+            body = self.archive.restore(conversation)
+            stored = read_request(body, "")
+            return (
+                body
+                if format in (None, stored.codec.name)
+                else request_body(transcript_of(stored), codec_named(str(format)))
+            )
         with self._conversation(conversation) as state:
             state.refresh()
             request = read_request(history, self.profile.provider, format=format)
@@ -258,7 +271,7 @@ class Compactor:
             yield state
 
     def _announce(self, conversation: str, report: Report) -> None:
-        for warning in report.warnings[len(self.profile.notes) :]:
+        for warning in report.warnings[len(self._settings.notes) :]:
             logger.warning("%s: %s", conversation, warning)
         if report.compacted:
             logger.info("%s: pass (%s): %s", conversation, report.reason, report)

@@ -4,10 +4,11 @@ One kind of host passes its whole history each turn; the other passes our last r
 second is turned into the first, so that everything else works on the original messages.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
-from snapframes.archive.log import Log
+from snapframes.archive.log import DamagedError, Log
 from snapframes.plan.state import Pass
 from snapframes.transcript.message import Message, history_digest
 from snapframes.wire.convert import in_format
@@ -26,29 +27,40 @@ class Lineage:
     base: Pass | None
     # The last request was made another way, so reasoning in the history may be bound to a prefix that is gone.
     needs_pass: bool
+    given_savings: dict[str, int] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
 
 def trace(request: Request, log: Log, reader: str) -> Lineage:
-    messages, given, covered = request.messages, None, 0
-    if log.passes:
-        fingerprints = [message.fingerprint for message in messages]
-        matched, _, best = max(
-            (_matched(made, fingerprints), made.sequence, index) for index, made in enumerate(log.passes)
-        )
-        if matched:
-            given = log.passes[best]
-            messages, covered = _expanded(request, given, matched, log)
+    given, matched = _given_pass(request.messages, log.passes)
+    messages, covered = _expanded(request, given, matched, log) if given else (request.messages, 0)
     extended = (made for made in reversed(log.passes) if _extends(messages, made))
     latest = next(extended, None)
-    if given and (latest is None or latest.sequence < given.sequence):
-        # A fork inside our own result: its segments still stand, but what was said of the tail does not.
-        edits = tuple(edit for edit in log.whole(given).tail.edits if edit.message_index < covered)
-        base = replace(log.whole(given), tail=replace(given.tail, edits=edits)) if given.reader == reader else None
-        return Lineage(messages, given, given, base, needs_pass=True)
-    own = (
-        latest if latest is None or latest.reader == reader else next((m for m in extended if m.reader == reader), None)
-    )
-    return Lineage(messages, given, latest, log.whole(own) if own else None, needs_pass=own is not latest)
+    # In a fork inside our own result the segments still stand, but what was said of the tail does not.
+    forked = given is not None and (latest is None or latest.sequence < given.sequence)
+    latest = given if forked else latest
+    usable = [latest] if forked else chain([latest], extended)
+    own = next((made for made in usable if made and made.reader == reader), None)
+    try:
+        base = log.whole(own) if own else None
+        savings = (base if base and given is own else log.read(given)).savings if given else {}
+    except DamagedError as error:
+        # Frames are derived from the originals, so they can be made again.
+        return Lineage(messages, given, latest, None, needs_pass=True, warnings=(f"planning again, as {error}",))
+    if base and forked:
+        edits = tuple(edit for edit in base.tail.edits if edit.message_index < covered)
+        base = replace(base, tail=replace(base.tail, edits=edits))
+    return Lineage(messages, given, latest, base, forked or own is not latest, savings)
+
+
+def _given_pass(messages: list[Message], passes: list[Pass]) -> tuple[Pass | None, int]:
+    """The pass whose result these messages start with, and for how many messages."""
+    fingerprints = [message.fingerprint for message in messages] if passes else []
+    matches = [(matched, made) for made in passes if (matched := _matched(made, fingerprints))]
+    if not matches:
+        return None, 0
+    matched, made = max(matches, key=lambda match: (match[0], match[0] == len(match[1].sent), match[1].sequence))
+    return made, matched
 
 
 def _extends(messages: list[Message], made: Pass) -> bool:

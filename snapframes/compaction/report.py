@@ -8,12 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from snapframes.frames.draw import Frame
-from snapframes.plan.state import Decision, Fate, Pass
+from snapframes.plan.state import Decision
 from snapframes.profiles.prices import prices_for
 from snapframes.profiles.profile import Profile
-from snapframes.tokens.meter import Meter
-from snapframes.transcript.history import History
-from snapframes.transcript.message import Json, Kind
+from snapframes.transcript.message import Json
 
 FORMAT_VERSION = 1
 
@@ -104,20 +102,3 @@ class Result:
     request: Json = field(repr=False)
     report: Report
     frames: list[Frame] = field(repr=False)
-
-
-def frames_of(made: Pass | None) -> list[Frame]:
-    segments = (*made.segments, *(edit.attached for edit in made.tail.edits if edit.attached)) if made else ()
-    return [frame for segment in segments for frame in segment.frames]
-
-
-def every_decision(history: History, made: Pass | None, meter: Meter) -> list[Decision]:
-    decided = {d.number: d for segment in (made.segments if made else ()) for d in segment.decisions}
-    decided |= {edit.decision.number: edit.decision for edit in (made.tail.edits if made else ())}
-    for block in history.blocks:
-        if block.number not in decided:
-            tokens = meter.parts(history.messages[block.message_index])[block.part_index].tokens
-            reason = "instructions" if block.kind is Kind.SYSTEM else "tail"
-            sizes = tokens, tokens, tokens, len(block.text), len(block.text)
-            decided[block.number] = Decision(block.number, block.label, Fate.TEXT, reason, "cleaning", *sizes)
-    return sorted(decided.values(), key=lambda decision: decision.number)

@@ -52,6 +52,12 @@ class Settings:
             raise InputError(f"the target ({target:,} tokens) must not be above the trigger ({trigger:,})")
         tokens_of(self.typed_budget, self.budget, "typed_budget")
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What every report says about the model."""
+        profile = self.profile
+        return profile.notes if profile.billing else (*profile.notes, f"{profile.model} cannot read images: no frames")
+
     def sizes(self, budget: int) -> tuple[int, int, int]:
         """Trigger, target and tail, in tokens."""
         trigger = self.trigger.threshold(budget, self.profile)

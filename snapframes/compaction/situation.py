@@ -1,0 +1,61 @@
+"""A request as it would be sent now, under the pass in force."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from snapframes.compaction.conversation import Conversation
+from snapframes.compaction.lineage import Lineage, trace
+from snapframes.compaction.redaction import redacted_message
+from snapframes.compaction.settings import Pins, Settings, pin_test
+from snapframes.plan.record import segment_parts
+from snapframes.plan.state import Pass, Segment
+from snapframes.tokens.meter import Size, total
+from snapframes.transcript.history import History
+from snapframes.transcript.message import Message
+from snapframes.wire.request import Request
+
+
+class Situation:
+    def __init__(
+        self, conversation: Conversation, settings: Settings, request: Request, pins: Pins, now: float
+    ) -> None:
+        self.conversation, self.settings, self.request, self.now = conversation, settings, request, now
+        self.meter = conversation.meter
+        self.terms = settings.terms(request, self.meter, conversation.corrections, pin_test(pins))
+        self.reader = settings.reader(request)
+        if request.held_by_server:
+            self.lineage = Lineage(request.messages, None, None, None, needs_pass=False)
+        else:
+            self.lineage = trace(request, conversation.log, self.reader)
+        # The original history, whichever way the host keeps it.
+        self.messages = self.lineage.messages
+        self.current = self.lineage.base
+        self.sent = request.messages if request.held_by_server else self.messages_under(self.current)
+        self.size = self.measure(self.sent)
+
+    @cached_property
+    def history(self) -> History:
+        redacted = [redacted_message(message, self.settings.redact) for message in self.messages]
+        return History(self.messages, self.settings.typed, redacted)
+
+    @property
+    def is_over(self) -> bool:
+        return self.breaks_a_limit(self.size)
+
+    def breaks_a_limit(self, size: Size) -> bool:
+        return size.tokens > self.terms.budget or bool(self.terms.excess(size))
+
+    def messages_under(self, made: Pass | None) -> list[Message]:
+        assembler, given = self.conversation.assembler, self.lineage.given
+        if made and given and made.sequence == given.sequence and not self.lineage.needs_pass:
+            return assembler.resend(self.request, made)
+        return [message for _, message in assembler.assemble(self.request, self.messages, made)]
+
+    def measure(self, sent: list[Message]) -> Size:
+        return total([self.terms.fixed, self.meter.messages(sent)])
+
+    def prefix_tokens(self, kept: Sequence[Segment]) -> int:
+        """What a pass that keeps these segments leaves as it was, for the cache to serve."""
+        name, profile = self.request.codec.name, self.settings.profile
+        parts = (part for segment in kept for part in segment_parts(segment, name, profile))
+        return self.terms.fixed.tokens + sum(self.meter.part(part).tokens for part in parts)

@@ -1,0 +1,225 @@
+"""What the budgeter gives up, in what order, and when it does nothing."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from snapframes import CannotFitError, Compactor, InputError, count_tokens, profile_for
+from tests.histories import FORMATS, Talk, output, png_base64, prose, text_of
+from tests.loopback import check_request
+
+
+def fates(result, fate):
+    return [block for block in result.report.blocks if block.fate == fate]
+
+
+def limited(model="claude-opus-5", **limits):
+    profile = profile_for(model)
+    return replace(profile, limits=replace(profile.limits, **limits))
+
+
+def test_a_history_under_the_trigger_is_the_callers_own_objects():
+    talk = Talk().user("Go").rounds(5)
+    result = Compactor("claude-opus-5", 50_000).compact(talk.body())
+    assert all(sent is given for sent, given in zip(result.messages, talk.messages, strict=True))
+    assert not result.report.compacted
+
+
+def test_the_tail_is_the_callers_own_objects():
+    talk = Talk().user("Go").rounds(40)
+    result = Compactor("claude-opus-5", 40_000).compact(talk.body())
+    assert all(sent is given for sent, given in zip(result.messages[:0:-1], talk.messages[::-1], strict=False))
+    assert 4 < len(result.messages) < 30
+
+
+@pytest.mark.parametrize("text", [prose(random.Random(1), 3000), "abcde\n" * 60, "ok"])
+def test_a_pass_that_would_save_nothing_is_not_made(text):
+    talk = Talk("openai-chat").user("Go").tools(("Read", {"path": "a"}, text)).say("Done.").user("Next")
+    result = Compactor("gpt-5.5", 50_000, tail=0).compact(talk.body(), force=True)
+    assert result.request == talk.body()
+    assert "too little" in result.report.warnings[0]
+
+
+def test_a_result_shorter_than_its_note_is_not_shaken():
+    talk = Talk().user("Go").tools(("Bash", {"command": "true"}, "ok")).rounds(40)
+    result = Compactor("claude-opus-5", 9000).compact(talk.body())
+    assert len(fates(result, "note")) > 20
+    assert next(block for block in result.report.blocks if block.chars == 2 and "output" in block.label).fate == "frame"
+
+
+def test_a_model_whose_images_cost_more_than_text_gets_no_frames():
+    result = Compactor("gpt-4o-mini", 10_000).compact(Talk("openai-chat").user("Go").rounds(30).body())
+    assert result.report.frames == 0 and fates(result, "note")
+
+
+def test_a_text_only_model_is_shaken_and_says_why():
+    result = Compactor("deepseek-chat", 10_000).compact(Talk("openai-chat").user("Go").rounds(30).body())
+    assert result.report.frames == 0 and "images" not in text_of(result.messages[1])
+    assert any("cannot read images" in warning for warning in result.report.warnings)
+
+
+def test_the_default_budget_stays_below_the_window_and_the_first_price_tier():
+    budgets = {model: Compactor(model).budget for model in ("claude-opus-5", "claude-haiku-5-5", "gpt-5.5")}
+    assert budgets == {"claude-opus-5": 936_000, "claude-haiku-5-5": 100_000, "gpt-5.5": 272_000}
+
+
+def test_a_callers_counter_is_the_ruler():
+    talk = Talk().user("Go").rounds(30)
+    report = Compactor("claude-opus-5", 20_000, counter=len).compact(talk.body()).report
+    assert report.tokens_before > len(text_of([message["content"][0].get("content") for message in talk.messages]))
+    assert report.tokens_after <= 20_000
+
+
+def test_a_budget_below_the_system_prompt_names_it():
+    talk = Talk(system=prose(random.Random(0), 20_000)).user("Go").rounds(3)
+    with pytest.raises(CannotFitError, match="system prompt and tools") as caught:
+        Compactor("claude-opus-5", 2000).compact(talk.body())
+    assert caught.value.parts["system prompt and tools"] > 2000
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_one_request_and_200_tool_rounds(format):
+    talk = Talk(format).user("Port the parser.").rounds(200, 600)
+    result = Compactor(talk.model, 12_000).compact(talk.body())
+    check_request(format, result.request, talk.model)
+    assert result.report.frames and result.report.tokens_after <= 12_000 * 0.61
+    assert "[#1 user]\nPort the parser." in text_of(result.request)
+    assert "The live request is #1" in text_of(result.request)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("earlier_rounds", [0, 10])
+def test_a_huge_last_result_keeps_its_head_and_end(format, earlier_rounds):
+    huge = f"HEAD\n{output(random.Random(0), 200_000)}\nEND"
+    talk = Talk(format).user("Go").rounds(earlier_rounds).tools(("Bash", {"command": "make"}, huge))
+    compactor = Compactor(talk.model, 10_000)
+    result = compactor.compact(talk.body())
+    check_request(format, result.request, talk.model)
+    last = text_of(result.messages[-1])
+    assert "HEAD" in last and "END" in last and "removed here" in last
+    assert 7000 < result.report.tokens_after <= 10_000
+    assert compactor.restore(result.request) == talk.body()
+
+
+def test_a_large_last_result_that_fits_the_budget_is_not_cut():
+    talk = Talk().user("Go").rounds(12).tools(("Bash", {"command": "make"}, output(random.Random(0), 30_000)))
+    result = Compactor("claude-opus-5", 24_000).compact(talk.body())
+    assert result.report.compacted and result.messages[-1] is talk.messages[-1]
+
+
+def test_a_data_url_is_never_cut_in_half():
+    rng = random.Random(0)
+    url = f"data:image/png;base64,{png_base64(3000, 3000)}"
+    talk = Talk().user("Go").tools(("Fetch", {}, f"{output(rng, 2000)} {url} {output(rng, 40_000)}"))
+    sent = text_of(Compactor("claude-opus-5", 5000).compact(talk.body()).messages)
+    assert "base64," not in sent and f"[data URL, image/png, {len(url):,} characters]" in sent
+
+
+def test_frames_are_used_before_anything_is_shaken():
+    talk = Talk("gemini").user("Go").rounds(80)
+    result = Compactor(talk.model, 40_000).compact(talk.body())
+    assert result.report.lost_chars == 0 and result.report.savings["shaking"] == 0 < result.report.savings["frames"]
+
+
+def test_repeats_are_folded_before_anything_is_shaken():
+    file, talk = output(random.Random(0), 5000), Talk().user("Go")
+    for version in range(20):
+        talk.tools(("Bash", {"command": f"show {version}"}, f"version {version}\n{file}"))
+    result = Compactor("claude-opus-5", 12_000, max_frames=0, tail=0).compact(talk.say("Done").user("Next").body())
+    assert result.report.lost_chars == 0 and result.report.savings["repeats"] > 30_000
+    assert text_of(result.request).count(file) == 1
+    assert "lines as in #41, from: " in text_of(result.request)
+
+
+def test_superseded_output_is_shaken_first_and_errors_last():
+    rng, talk = random.Random(0), Talk().user("Go")
+    failure = f"{output(rng, 1500)}\nFAILED tests/test_cache.py"
+    talk.tools(("Bash", {"command": "pytest"}, failure)).rounds(16, 1500)
+    talk.tools(("Read", {"file_path": "a.py"}, output(rng, 1500))).tools(("Edit", {"file_path": "a.py"}, "ok"))
+    body, lost_in_turn = talk.say("Done").user("Next").body(), []
+    for budget in range(count_tokens(body, "claude-opus-5"), 3500, -400):
+        result = Compactor("claude-opus-5", budget, max_frames=0, tail=0, trigger=1.0, target=1.0).compact(body)
+        lost_in_turn += [block.reason for block in fates(result, "note")]
+    assert list(dict.fromkeys(lost_in_turn)) == ["superseded", "old output"]
+    assert text_of(result.request).count("FAILED") == 1
+
+
+def test_shaking_keeps_the_call_and_states_tool_outcome_and_size():
+    failure = f"{output(random.Random(0), 9000)}\nexit code 2"
+    talk = (
+        Talk().user("Go").tools(("Bash", {"command": "make all"}, failure)).tools(("Grep", {}, "x " * 4000)).rounds(9)
+    )
+    sent = text_of(Compactor("claude-opus-5", 3000, max_frames=0, tail=0).compact(talk.body()).request)
+    assert "command: make all" in sent and "Grep: #5:8000" in sent
+    assert "recall" not in sent
+
+
+def test_the_recall_tool_is_mentioned_only_if_the_request_has_it():
+    compactor = Compactor("claude-opus-5", 6000)
+    body = Talk().user("Go").rounds(30).body() | {"tools": [compactor.recall_tool()]}
+    assert text_of(compactor.compact(body).messages).count("recall_history") >= 2
+
+
+def test_the_oldest_rounds_are_folded_last():
+    rng, talk = random.Random(0), Talk().user("Go")
+    for _ in range(60):
+        talk.tools(("Write", {"file_path": "a.py", "content": output(rng, 2000)}, "ok"))
+    result = Compactor("claude-opus-5", 10_000, tail="fill").compact(talk.body())
+    folded = [block.number for block in result.report.blocks if block.reason == "oldest rounds folded"]
+    assert folded == list(range(2, len(folded) + 2)) and len(folded) > 40
+    assert result.report.tokens_after > 9000 and result.report.frames
+
+
+def test_request_bytes_are_budgeted():
+    result = Compactor(limited(request_bytes=500_000), 100_000).compact(Talk().user("Go").rounds(120).body())
+    assert len(json.dumps(result.request)) <= result.report.request_bytes <= 500_000
+    assert result.report.frames
+
+
+def test_frames_that_come_out_larger_than_planned_are_planned_again():
+    rng, talk = random.Random(0), Talk().user("Go")
+    for _ in range(40):
+        talk.tools(("Read", {}, "".join(chr(rng.randrange(0x4E00, 0x9000)) for _ in range(1000))))
+    result = Compactor(limited(request_bytes=400_000), 50_000).compact(talk.body())
+    assert result.report.frames and len(json.dumps(result.request)) <= 400_000
+
+
+def test_too_many_bytes_start_a_pass_though_the_tokens_fit():
+    result = Compactor(limited(request_bytes=100_000), 500_000).compact(Talk().user("Go").rounds(80).body())
+    assert result.report.reason == "limit on bytes" and len(json.dumps(result.request)) <= 100_000
+
+
+def test_frames_stay_within_the_routes_image_cap():
+    result = Compactor(limited(images=5), 130_000).compact(Talk().user("Go").rounds(140).body())
+    assert 4 <= result.report.frames <= 5
+
+
+@pytest.mark.parametrize(("widest", "over_twenty"), [(2000, True), (2400, False)])
+def test_one_wide_screenshot_keeps_the_request_within_twenty_images(widest, over_twenty):
+    talk = Talk().user("Go").rounds(60).say("Show me.").user("Here.")
+    for width in [widest] + [28] * 18:
+        source = {"type": "base64", "media_type": "image/png", "data": png_base64(width, 28)}
+        talk.messages[-1]["content"].append({"type": "image", "source": source})
+    result = Compactor("claude-opus-5", 50_000, route="gateway").compact(talk.body())
+    assert (result.report.images > 20) == over_twenty
+
+
+def test_too_many_screenshots_start_a_pass_and_each_is_kept_or_noted():
+    talk = Talk().user("Go")
+    for _ in range(12):
+        talk.tools(("Screenshot", {}, "Taken."), image=png_base64(200, 100))
+    result = Compactor(limited(images=8), 500_000).compact(talk.body())
+    assert result.report.reason == "limit on images" and result.report.images <= 8
+    removed = [block for block in result.report.blocks if block.reason == "attachment removed"]
+    assert len(removed) == 12 - (result.report.images - result.report.frames)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"budget": 0}, {"budget": "9"}, {"target": 0.95}, {"tail": -1}, {"strings": 2}, {"shape": "x"}, {"pin": [None]}],
+)
+def test_bad_settings_are_refused_at_once(settings):
+    with pytest.raises(InputError):
+        Compactor("claude-opus-5", **settings)
