@@ -1,13 +1,14 @@
 """An archive as its user sees it: conversations to list, restore, search and delete."""
 
 import os
+import threading
 from collections.abc import Sequence
 from typing import Any, Self
 
 from snapframes.archive.log import DEFAULT_CONVERSATION, Log
 from snapframes.archive.recall import Recall
 from snapframes.archive.search import Hit
-from snapframes.archive.store import open_store
+from snapframes.archive.store import PASSES, open_store
 from snapframes.errors import InputError
 from snapframes.plan.state import Pass
 from snapframes.transcript.history import Block
@@ -18,25 +19,31 @@ from snapframes.wire.formats import CODECS
 from snapframes.wire.request import Request
 
 
+class UnknownConversationError(InputError):
+    """The archive has no pass under this name."""
+
+
 class Archive:
     """`location` is a SQLite file's path, an `s3://bucket/prefix` address, or None for memory.
 
-    A conversation that was forked is read along the branch of its latest pass.
+    A conversation that was forked is read along the branch of its latest pass. Thread-safe.
     """
 
     def __init__(self, location: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.store = open_store(location, create=create)
-        self._recall: tuple[str, Recall] | None = None
+        self._lock = threading.Lock()
+        self._recall: Recall | None = None
 
     def conversations(self) -> list[str]:
-        return [name for name in self.store.conversations() if self.store.names(name, "passes/")]
+        return [name for name in self.store.conversations() if self.store.names(name, PASSES)]
 
     def restore(self, conversation: str = DEFAULT_CONVERSATION) -> Json:
         """The original request body, as it stood at the last pass or checkpoint."""
-        log = self._log(conversation)
-        envelope = log.envelope(log.passes[-1])
+        log = Log(self.store, conversation)
+        made = self._latest(log)
+        envelope = log.envelope(made)
         codec = CODECS[envelope["format"]]
-        messages = [plain(message.raw) for message in in_format(log.originals(log.passes[-1]), codec)]
+        messages = [plain(message.raw) for message in in_format(log.originals(made), codec)]
         leading = [*envelope["body"].get(codec.messages_key, ()), *envelope["preamble"]]
         return {**envelope["body"], codec.messages_key: leading + messages}
 
@@ -54,12 +61,12 @@ class Archive:
         self._recall = None
 
     def recall(self, conversation: str = DEFAULT_CONVERSATION) -> Recall:
-        cached = self._recall
-        log = cached[1].log if cached and cached[0] == conversation else None
-        log = self._log(conversation, log)
-        if not (cached and cached[0] == conversation and cached[1].is_of(log.passes[-1])):
-            cached = self._recall = conversation, Recall(log, log.passes[-1])
-        return cached[1]
+        with self._lock:
+            cached = self._recall if self._recall and self._recall.log.conversation == conversation else None
+            log = cached.log if cached else Log(self.store, conversation)
+            made = self._latest(log)
+            self._recall = recall = cached if cached and cached.is_of(made) else Recall(log, made)
+        return recall
 
     def close(self) -> None:
         self.store.close()
@@ -70,17 +77,30 @@ class Archive:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _log(self, conversation: str, log: Log | None = None) -> Log:
-        log = log or Log(self.store, conversation)
+    def _latest(self, log: Log) -> Pass:
         log.refresh()
-        if not log.passes:
-            raise self._unknown(conversation)
-        return log
+        if made := log.latest():
+            return made
+        raise self._unknown(log.conversation)
 
     def _unknown(self, conversation: str) -> InputError:
-        names = self.conversations()
-        held = f"it has {', '.join(map(repr, names[:10]))}{' and more' * (len(names) > 10)}" if names else "it is empty"
-        return InputError(f"the archive has no conversation {conversation!r}; {held}")
+        return UnknownConversationError(
+            f"the archive has no conversation {conversation!r}; {_holdings(self.conversations())}"
+        )
+
+
+def chosen_conversation(archive: Archive, name: str | None) -> str:
+    """At the command line, an archive's only conversation need not be named."""
+    if name is not None:
+        return name
+    names = archive.conversations()
+    if len(names) > 1:
+        raise InputError(f"the archive has several conversations, so name one with --conversation; {_holdings(names)}")
+    return names[0] if names else DEFAULT_CONVERSATION
+
+
+def _holdings(names: list[str]) -> str:
+    return f"it has {', '.join(map(repr, names[:10]))}{' and more' * (len(names) > 10)}" if names else "it is empty"
 
 
 def restored_body(request: Request, messages: Sequence[Message], given: Pass | None, log: Log, *, as_list: bool) -> Any:

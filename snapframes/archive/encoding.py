@@ -15,7 +15,6 @@ from snapframes.frames.draw import Frame
 from snapframes.plan.state import Attachment, Chunk, Decision, Edit, Fate, Pass, Piece, Segment, Tail
 from snapframes.transcript.message import Json, Media
 
-_BYTES_KEY = "$snapframes bytes"
 _DECISION_ROW = attrgetter(*(field.name for field in fields(Decision)))
 
 # Each takes bytes to store and gives the object's name, or the reverse.
@@ -28,18 +27,28 @@ def object_name(data: bytes) -> str:
 
 
 def packed(value: Any) -> bytes:
-    def as_text(data: bytes) -> Json:
-        return {_BYTES_KEY: base64.b64encode(data).decode()}
-
-    return bytes(deflate.zlib_compress(json.dumps(value, separators=(",", ":"), default=as_text).encode(), 1))
+    """JSON has no bytes, so they go under a key that the value has nowhere else, and a first line names that key."""
+    found: list[bytes] = []
+    text = _json(value, found.append)
+    if found:
+        key = "$bytes"
+        while key in text:
+            key += "$"
+        text = f"{key}\n{_json(value, lambda data: {key: base64.b64encode(data).decode()})}"
+    # JSON's own escapes would join two lone surrogates into one character.
+    return bytes(deflate.zlib_compress(text.encode("utf-8", "surrogatepass"), 1))
 
 
 def unpacked(data: bytes) -> Any:
-    def as_bytes(value: Json) -> Any:
-        return base64.b64decode(value[_BYTES_KEY]) if value.keys() == {_BYTES_KEY} else value
+    text = zlib.decompress(data).decode("utf-8", "surrogatepass")
+    if not text.startswith("$"):
+        return json.loads(text)
+    key, _, text = text.partition("\n")
+    return json.loads(text, object_hook=lambda value: base64.b64decode(value[key]) if key in value else value)
 
-    text = zlib.decompress(data)
-    return json.loads(text, object_hook=as_bytes if _BYTES_KEY.encode() in text else None)
+
+def _json(value: Any, for_bytes: Callable[[bytes], object]) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=for_bytes)
 
 
 def segment_value(segment: Segment, put: Put) -> Json:
@@ -55,6 +64,10 @@ def segment_value(segment: Segment, put: Put) -> Json:
         "shape": segment.shape,
         "shape_version": segment.shape_version,
     }
+
+
+def frame_names(segment: Json) -> list[str]:
+    return [piece["frame"] for piece in segment["pieces"] if "frame" in piece]
 
 
 def segment_from(value: Json, get: Get) -> Segment:
@@ -83,6 +96,10 @@ def pass_value(made: Pass, name_of: Callable[[Segment], str]) -> Json:
     }
 
 
+def segment_names(made: Json) -> list[str]:
+    return [*made["segments"], *(attached for *_, attached in made["tail"]["edits"] if attached)]
+
+
 def pass_from(value: Json, segment: Callable[[str], Segment] | None) -> Pass:
     """Without `segment`, the pass comes without its segments: enough to match a history against it."""
     edits = tuple(
@@ -99,5 +116,5 @@ def pass_from(value: Json, segment: Callable[[str], Segment] | None) -> Pass:
 
 
 def _decision_from(row: list[Any]) -> Decision:
-    values: list[Any] = [*row[:2], Fate(row[2]), *row[3:10], tuple(row[10])]
+    values: list[Any] = [*row[:2], Fate(row[2]), *row[3:10], tuple(row[10]), *row[11:]]
     return Decision(*values)

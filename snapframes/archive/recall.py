@@ -1,27 +1,42 @@
 """The blocks of one branch of a conversation, for reading and searching. Reasoning is never among them."""
 
-from collections.abc import Callable
+import re
 from functools import cached_property
+from typing import NamedTuple
 
-from snapframes.archive.log import Log
+from snapframes.archive.log import Log, Typed
 from snapframes.archive.search import Hit, Index
 from snapframes.errors import InputError
 from snapframes.plan.state import Pass
 from snapframes.transcript.history import Block, History
 
+NOTHING_ARCHIVED = "nothing has been archived yet: the whole conversation is still in view"
+_LINES = re.compile(r"\s*(\d{1,9})\s*(?:(-|–|:|\.\.|,|to)\s*(\d{1,9})?)?\s*")
+
+
+class Lines(NamedTuple):
+    """Lines `first` to `last` of the `total` in a block, each with its line end."""
+
+    text: str
+    first: int
+    last: int
+    total: int
+
 
 class Recall:
-    def __init__(self, log: Log, made: Pass | None, typed: Callable[[str], bool | None] | None = None) -> None:
+    def __init__(self, log: Log, made: Pass | None, typed: Typed | None = None) -> None:
         self.log = log
         self._chunks = made.chunks if made else ()
-        self.blocks = History(log.originals(made) if made else [], typed).blocks
+        self.blocks = History(log.originals(made) if made else [], typed or log.typed).blocks
 
     def is_of(self, made: Pass | None) -> bool:
         return self._chunks == (made.chunks if made else ())
 
     def block(self, number: int) -> Block:
         if not self.blocks:
-            raise InputError("nothing has been archived yet: the whole conversation is still in view")
+            raise InputError(NOTHING_ARCHIVED)
+        if isinstance(number, bool) or not isinstance(number, int):
+            raise InputError(f"a block's number must be a whole number, not {number!r}")
         first, last = self.blocks[0].number, self.blocks[-1].number
         if not first <= number <= last:
             raise InputError(f"there is no block #{number} in the archive, which holds #{first} to #{last}")
@@ -33,3 +48,16 @@ class Recall:
     @cached_property
     def _index(self) -> Index:
         return Index(self.blocks)
+
+
+def lines_of(text: str, wanted: str | None) -> Lines:
+    """`wanted` is like `40`, `40-80` or `40-`, counted from 1; None is all."""
+    lines = text.removesuffix("\n").split("\n")
+    if not (match := _LINES.fullmatch("1-" if wanted is None else wanted)):
+        raise InputError(f"lines must be like 40-80, not {str(wanted)[:40]!r}")
+    first = max(1, int(match[1]))
+    last = min(len(lines), int(match[3]) if match[3] else len(lines) if match[2] else first)
+    if first > last:
+        raise InputError(f"lines {''.join(match[0].split())} are not in this block, which has {len(lines)}")
+    ending = "\n" * (last < len(lines) or text.endswith("\n"))
+    return Lines("\n".join(lines[first - 1 : last]) + ending, first, last, len(lines))

@@ -1,8 +1,9 @@
 """Search over blocks. It falls back to near matches, because a model searches for what it misread."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice, pairwise
 
@@ -15,12 +16,15 @@ _CONTEXT_CHARS = 100
 # For near matches: places tried for each piece of the query, and places compared in full.
 _MOST_PLACES, _MOST_COMPARED = 4000, 4000
 # Case is folded for ASCII alone and any white space becomes a space, so that offsets do not move.
-_FOLD = bytes(32 if byte in b"\t\n\r" else byte for byte in bytes(range(256)).lower())
+_FOLD = bytes(32 if byte in b"\t\n\v\f\r" else byte for byte in bytes(range(256)).lower())
+
+# Gives the first match at or after an offset.
+_Find = Callable[[int], tuple[int, int] | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A matching line. `errors` counts the characters by which `matched` differs from the query, case aside."""
+    """A matching line. `errors` counts the edits from the query to `matched`, case and spacing aside."""
 
     block: int
     label: str
@@ -42,13 +46,25 @@ class Index:
         self._folded = self._text.translate(_FOLD)
 
     def search(self, query: str) -> list[Hit]:
-        if not query.strip() or len(query) > LONGEST_QUERY:
+        if not isinstance(query, str) or not query.strip() or len(query) > LONGEST_QUERY:
             raise InputError(f"search needs 1 to {LONGEST_QUERY} characters of text")
-        wanted = query.encode("utf-8", "surrogatepass")
-        for text, needle in ((self._text, wanted), (self._folded, wanted.translate(_FOLD))):
-            if places := list(islice(_lines_with(text, needle, self._text), MOST_HITS)):
-                return [self._hit(place, place + len(needle), 0) for place in places]
+        wanted, words = query.encode("utf-8", "surrogatepass"), _folded(query).split()
+        # Every way to match but the near one needs each word, so one scan often rules them all out.
+        if max(words, key=len) in self._folded:
+            literal, loose = _finder(self._text, [wanted]), _finder(self._folded, words)
+            for find in (literal, loose):
+                if spans := list(islice(self._spans(find), MOST_HITS)):
+                    return self._hits((start, end, 0) for start, end in spans)
         return self._near(query.strip())
+
+    def _spans(self, find: _Find) -> Iterator[tuple[int, int]]:
+        """Leaves out the matches that the context of the one before already shows."""
+        span = find(0)
+        while span:
+            yield span
+            start, end = span
+            breaks = [at for mark in (b"\n", b"\xff") if (at := self._text.find(mark, end, end + _CONTEXT_CHARS)) >= 0]
+            span = find(min(breaks, default=max(end, start + _CONTEXT_CHARS)))
 
     def _near(self, query: str) -> list[Hit]:
         """With at most k errors, one of k + 1 pieces of the query is intact; only places that have one are compared."""
@@ -65,29 +81,53 @@ class Index:
         needle = _folded(query)
         pattern, slack = _decoded(needle), most_errors * (1 if query.isascii() else 3)
         compared: dict[bytes, tuple[int, int, int]] = {}
-        found: dict[tuple[int, int], Hit] = {}
+        matches = []
         for place, _ in votes.most_common(_MOST_COMPARED * 12 // max(12, len(query))):
             block = bisect_right(self._starts, min(place + len(needle) // 2, len(self._text) - 1)) - 1
-            low = max(self._starts[block], place - slack)
-            while low < len(self._text) and self._text[low] & 0xC0 == 0x80:
-                low += 1
-            window = self._folded[low : min(self._starts[block + 1] - 1, place + len(needle) + slack)]
+            low = self._boundary(max(self._starts[block], place - slack))
+            window = self._folded[low : self._boundary(min(self._starts[block + 1] - 1, place + len(needle) + slack))]
             if window not in compared:
                 compared[window] = _closest(pattern, _decoded(window), most_errors)
             errors, start, end = compared[window]
-            if errors <= most_errors and len(found) < MOST_HITS:
-                hit = self._hit(low + start, low + end, errors)
-                found[hit.block, hit.line] = min(hit, found.get((hit.block, hit.line), hit), key=lambda h: h.errors)
-        return sorted(found.values(), key=lambda hit: (hit.errors, hit.block, hit.line))
+            if errors <= most_errors:
+                matches.append((errors, low + start, low + end))
+        hits = self._hits(sorted((start, end, errors) for errors, start, end in sorted(set(matches))[:MOST_HITS]))
+        best: dict[tuple[int, int, str], Hit] = {}
+        for hit in sorted(hits, key=lambda hit: hit.errors):
+            best.setdefault((hit.block, hit.line, hit.matched), hit)
+        return list(best.values())
 
-    def _hit(self, start: int, end: int, errors: int) -> Hit:
-        index = bisect_right(self._starts, start) - 1
-        text, low, high = self._text, self._starts[index], self._starts[index + 1] - 1
-        left, right = max(low, start - _CONTEXT_CHARS), min(high, end + _CONTEXT_CHARS)
-        left = text.rfind(b"\n", left, start) + 1 or left
-        right = line_end if (line_end := text.find(b"\n", end, right)) >= 0 else right
-        block, line = self._blocks[index], text.count(b"\n", low, start) + 1
-        return Hit(block.number, block.label, line, _decoded(text[start:end]), _decoded(text[left:right]), errors)
+    def _hits(self, matches: Iterable[tuple[int, int, int]]) -> list[Hit]:
+        """`matches` are in the order of the text, so that each block's lines are counted once."""
+        text, hits, counted, line = self._text, [], 0, 1
+        for start, end, errors in matches:
+            index = bisect_right(self._starts, start) - 1
+            block, low, high = self._blocks[index], self._starts[index], self._starts[index + 1] - 1
+            if counted < low:
+                counted, line = low, 1
+            counted, line = start, line + text.count(b"\n", counted, start)
+            left, right = max(low, start - _CONTEXT_CHARS), min(high, end + _CONTEXT_CHARS)
+            left = text.rfind(b"\n", left, start) + 1 or left
+            right = line_end if (line_end := text.find(b"\n", end, right)) >= 0 else right
+            hits.append(Hit(block.number, block.label, line, self._slice(start, end), self._slice(left, right), errors))
+        return hits
+
+    def _slice(self, start: int, end: int) -> str:
+        return _decoded(self._text[self._boundary(start) : self._boundary(end)])
+
+    def _boundary(self, offset: int) -> int:
+        """The start of the character at or after `offset`."""
+        while offset < len(self._text) and self._text[offset] & 0xC0 == 0x80:
+            offset += 1
+        return offset
+
+
+def _finder(text: bytes, words: list[bytes]) -> _Find:
+    """Finds the words in turn, with any run of spaces between them."""
+    if len(words) == 1:
+        return lambda start: (at, at + len(words[0])) if (at := text.find(words[0], start)) >= 0 else None
+    pattern = re.compile(b" ++".join(map(re.escape, words)))
+    return lambda start: match.span() if (match := pattern.search(text, start)) else None
 
 
 def _folded(text: str) -> bytes:
@@ -95,7 +135,7 @@ def _folded(text: str) -> bytes:
 
 
 def _decoded(data: bytes) -> str:
-    return data.decode("utf-8", "ignore")
+    return data.decode("utf-8", "surrogatepass")
 
 
 def _places(text: bytes, needle: bytes) -> Iterator[int]:
@@ -103,16 +143,6 @@ def _places(text: bytes, needle: bytes) -> Iterator[int]:
     while place >= 0:
         yield place
         place = text.find(needle, place + 1)
-
-
-def _lines_with(text: bytes, needle: bytes, original: bytes) -> Iterator[int]:
-    """Places of `needle`, leaving out those that the context of the one before already shows."""
-    place = text.find(needle)
-    while place >= 0:
-        yield place
-        end = place + len(needle)
-        breaks = [at for mark in (b"\n", b"\xff") if (at := original.find(mark, end, end + _CONTEXT_CHARS)) >= 0]
-        place = text.find(needle, min(breaks, default=max(end, end + _CONTEXT_CHARS - len(needle))))
 
 
 def _closest(pattern: str, window: str, most_errors: int) -> tuple[int, int, int]:
@@ -123,7 +153,7 @@ def _closest(pattern: str, window: str, most_errors: int) -> tuple[int, int, int
     if errors > most_errors:
         return errors, 0, 0
     start = end - _best_end(pattern[::-1], window[:end][::-1])[1]
-    return errors, len(window[:start].encode()), len(window[:end].encode())
+    return errors, len(_folded(window[:start])), len(_folded(window[:end]))
 
 
 def _best_end(pattern: str, text: str) -> tuple[int, int]:

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from snapframes.archive.store import FORMAT_VERSION, check_version
 from snapframes.errors import ArchiveError
@@ -14,6 +15,8 @@ _APPLICATION_ID = int.from_bytes(b"snpf")
 _BUSY_SECONDS = 60
 _SCHEMA = """CREATE TABLE objects (
     conversation TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (conversation, name))"""
+# Closing any handle on a file drops the whole process's locks on it, so no thread connects while one makes the file.
+_creating = threading.Lock()
 
 
 class SQLiteStore:
@@ -24,15 +27,19 @@ class SQLiteStore:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._process = 0
-        if not self._path.exists():
-            if not create:
+        try:
+            if self._path.is_dir():
+                raise ArchiveError(f"the archive {path} is a folder; name a file")
+            if create:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with _creating, suppress(FileExistsError):
+                    os.close(os.open(self._path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            elif not (self._path.exists() and self._path.stat().st_size):
                 raise ArchiveError(f"there is no archive at {path}")
-            try:
-                os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
-            except OSError as error:
-                raise ArchiveError(f"cannot create the archive {path}: {error.strerror}") from error
+        except (OSError, ValueError) as error:
+            raise ArchiveError(f"cannot open the archive {path}: {getattr(error, 'strerror', error)}") from error
         with self._database("open") as database:
-            self._check(database)
+            self._check(database, create)
 
     def put(self, conversation: str, objects: Mapping[str, bytes]) -> None:
         rows = [(conversation, name, data) for name, data in objects.items()]
@@ -40,25 +47,24 @@ class SQLiteStore:
             database.execute("BEGIN IMMEDIATE")
             database.executemany("INSERT OR REPLACE INTO objects VALUES (?, ?, ?)", rows)
 
-    def get(self, conversation: str, name: str) -> bytes | None:
+    def get(self, conversation: str, names: Sequence[str]) -> list[bytes | None]:
         with self._database("read") as database:
             query = "SELECT CAST(data AS BLOB) FROM objects WHERE conversation = ? AND name = ?"
-            rows = database.execute(query, (conversation, name)).fetchall()
-        return rows[0][0] if rows else None
+            found = [database.execute(query, (conversation, name)).fetchall() for name in names]
+        return [rows[0][0] if rows else None for rows in found]
 
     def names(self, conversation: str, prefix: str) -> list[str]:
         with self._database("read") as database:
             query = "SELECT name FROM objects WHERE conversation = ? AND name > ? AND name < ? ORDER BY name"
-            return [name for (name,) in database.execute(query, (conversation, prefix, prefix + "~"))]
+            return [str(name) for (name,) in database.execute(query, (conversation, prefix, prefix + "~"))]
 
     def conversations(self) -> list[str]:
         with self._database("read") as database:
-            return [name for (name,) in database.execute("SELECT DISTINCT conversation FROM objects ORDER BY 1")]
+            query = "SELECT DISTINCT conversation FROM objects ORDER BY 1"
+            return [str(name) for (name,) in database.execute(query)]
 
     def delete(self, conversation: str) -> None:
         with self._database("write to") as database:
-            # Deleted history must not linger in the file's free pages.
-            database.execute("PRAGMA secure_delete = ON")
             database.execute("DELETE FROM objects WHERE conversation = ?", (conversation,))
 
     def close(self) -> None:
@@ -71,20 +77,17 @@ class SQLiteStore:
         if self._connection and self._process == os.getpid():
             self._connection.close()
 
-    def _check(self, database: sqlite3.Connection) -> None:
-        def is_empty() -> bool:
-            return not database.execute("SELECT 1 FROM sqlite_master").fetchall()
-
-        if is_empty():
+    def _check(self, database: sqlite3.Connection, create: bool) -> None:
+        if create and not database.execute("SELECT 1 FROM sqlite_master").fetchall():
             database.execute("BEGIN IMMEDIATE")
-            # Another process may have set it up while we waited.
-            if is_empty():
+            # Another process may have set it up while we waited; and SQLite also takes a one-byte file for empty.
+            if not self._path.stat().st_size:
                 self._path.chmod(0o600)
                 database.execute(_SCHEMA)
                 database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise ArchiveError(f"{self._path} is another program's database, not a snapframes archive")
+            raise ArchiveError(f"{self._path} is not a snapframes archive; it was left as it is")
         check_version(database.execute("PRAGMA user_version").fetchone()[0], self._path)
 
     @contextmanager
@@ -93,16 +96,24 @@ class SQLiteStore:
             try:
                 # A connection must not be used across a fork.
                 if self._connection is None or self._process != os.getpid():
-                    self._process = os.getpid()
-                    self._connection = sqlite3.connect(
-                        self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
-                    )
+                    self._connection, self._process = self._connect(), os.getpid()
                 with self._connection:
                     yield self._connection
             except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
-                damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-                    sqlite3.SQLITE_CORRUPT,
-                    sqlite3.SQLITE_NOTADB,
-                )
+                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+                damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
                 cause = f"it is damaged or not an archive ({error})" if damaged else str(error)
                 raise ArchiveError(f"cannot {action} the archive {self._path}: {cause}") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        # With mode=rw, SQLite does not make the file anew, readable by all, if it has been removed.
+        address = f"file:{quote(os.fsencode(self._path), safe='')}?mode=rw"
+        connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        try:
+            # A commit must outlast a power cut, and deleted history must not linger in free pages.
+            connection.execute("PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA secure_delete = ON")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection

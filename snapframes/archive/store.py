@@ -1,23 +1,24 @@
-"""The little that an archive asks of its storage: named objects that are written once, per conversation."""
+"""The little that an archive asks of its storage: named objects, per conversation."""
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from snapframes.errors import ArchiveError, InputError
 
 # Of the objects' names and contents, in every kind of store.
 FORMAT_VERSION = 1
+PASSES = "passes/"
 
 
 class Store(Protocol):
     """Failures are raised as `ArchiveError`."""
 
     def put(self, conversation: str, objects: Mapping[str, bytes]) -> None:
-        """Durable on return. The last object must not become visible before the others."""
+        """Durable on return. An object replaces one of its name, and the last is not seen before the others."""
 
-    def get(self, conversation: str, name: str) -> bytes | None: ...
+    def get(self, conversation: str, names: Sequence[str]) -> list[bytes | None]: ...
 
     def names(self, conversation: str, prefix: str) -> list[str]:
         """Sorted. `prefix` is a folder, such as `passes/`."""
@@ -38,8 +39,9 @@ class MemoryStore:
         with self._lock:
             self._objects.setdefault(conversation, {}).update(objects)
 
-    def get(self, conversation: str, name: str) -> bytes | None:
-        return self._objects.get(conversation, {}).get(name)
+    def get(self, conversation: str, names: Sequence[str]) -> list[bytes | None]:
+        with self._lock:
+            return [self._objects.get(conversation, {}).get(name) for name in names]
 
     def names(self, conversation: str, prefix: str) -> list[str]:
         with self._lock:
@@ -58,10 +60,14 @@ class MemoryStore:
 
 
 def open_store(location: str | os.PathLike[str] | None, *, create: bool = True) -> Store:
-    if location is None:
+    if location is None or location == ":memory:":
         return MemoryStore()
     if not isinstance(location, str | os.PathLike) or not os.fspath(location):
         raise InputError(f"archive must be a file's path or an s3:// address, not {location!r}")
+    if isinstance(location, str) and location.startswith("s3://"):
+        from snapframes.archive.s3 import S3Store
+
+        return S3Store(location, create=create)
     if isinstance(location, str) and "://" in location:
         raise InputError(f"unknown kind of archive {location!r}; give a file's path or s3://bucket/prefix")
     from snapframes.archive.sqlite import SQLiteStore

@@ -1,0 +1,53 @@
+"""The recall tool for any MCP client, over standard input and output."""
+
+import asyncio
+from typing import Any
+
+from snapframes import __version__
+from snapframes.archive.archive import Archive, UnknownConversationError
+from snapframes.archive.recall import NOTHING_ARCHIVED
+from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments
+from snapframes.errors import InputError, SnapframesError
+from snapframes.transcript.parts import sendable
+
+try:
+    from mcp import types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+except ImportError as error:
+    raise InputError("the MCP server needs an extra: pip install 'snapframes[mcp]'") from error
+
+
+def serve(archive: Archive, conversation: str) -> None:
+    """The conversation is fixed here and is no argument of the tool, so that a model cannot reach another."""
+
+    def reply(name: str, arguments: Any) -> str:
+        if name != RECALL_TOOL.name:
+            raise InputError(f"the only tool here is {RECALL_TOOL.name}")
+        return answer_arguments(arguments, archive.recall(conversation))
+
+    async def list_tools(_: object, __: object) -> types.ListToolsResult:
+        tool = types.Tool(
+            name=RECALL_TOOL.name,
+            description=RECALL_TOOL.description,
+            input_schema=RECALL_TOOL.parameters,
+            annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+        )
+        return types.ListToolsResult(tools=[tool])
+
+    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            text, failed = await asyncio.to_thread(reply, call.name, call.arguments), False
+        except UnknownConversationError:
+            # That error lists the other conversations.
+            text, failed = f"Cannot recall: {NOTHING_ARCHIVED}.", False
+        except SnapframesError as error:
+            text, failed = sendable(f"Cannot recall: {error}."), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    async def run() -> None:
+        server = Server("snapframes", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    asyncio.run(run())

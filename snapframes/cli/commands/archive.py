@@ -1,0 +1,117 @@
+"""`snapframes archive`."""
+
+import base64
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from snapframes.cli import options
+from snapframes.cli.files import check_free, write_file
+from snapframes.cli.terminal import print_json, print_table, printable
+from snapframes.errors import InputError
+
+if TYPE_CHECKING:
+    from snapframes.archive.archive import Archive
+
+
+@click.group("archive")
+def command() -> None:
+    """List, restore and delete an archive's conversations.
+
+    ARCHIVE is a SQLite file or s3://bucket/prefix.
+
+    \b
+    Examples:
+      snapframes archive list run.db
+      snapframes archive restore run.db --out original.json
+      snapframes archive delete run.db --conversation ticket-42
+    """
+
+
+@command.command("list")
+@click.argument("archive")
+@options.as_json
+def list_conversations(archive: str, as_json: bool) -> None:
+    """Show each conversation, with its messages, its passes and the time of the last.
+
+    \b
+    Examples:
+      snapframes archive list run.db
+      snapframes archive list s3://bucket/agents --json
+    """
+    from snapframes.archive.archive import Archive
+
+    with Archive(archive) as opened:
+        rows = [_summary(opened, name) for name in opened.conversations()]
+    if as_json:
+        print_json({"conversations": rows})
+    else:
+        cells = [["unreadable" if value is None else str(value) for value in row.values()] for row in rows]
+        print_table(("conversation", "messages", "passes", "updated"), cells, text_columns=(0, 3))
+
+
+@command.command("restore")
+@click.argument("archive")
+@click.option("--conversation", help="Its name, if the archive has several.")
+@click.option("--out", "-o", type=click.Path(path_type=Path), help="Where the body goes. [default: standard output]")
+@options.force
+@options.as_json
+def restore(archive: str, conversation: str | None, out: Path | None, force: bool, as_json: bool) -> None:
+    """Write the original request body, as it stood at the last pass.
+
+    \b
+    Examples:
+      snapframes archive restore run.db --out original.json
+      snapframes archive restore run.db --conversation ticket-42 | jq .messages
+    """
+    from snapframes.archive.archive import Archive, chosen_conversation
+
+    if out:
+        check_free(out, force)
+    with Archive(archive) as opened:
+        if out and out.exists() and Path(archive).expanduser().resolve() == out.resolve():
+            raise InputError(f"{out} is the archive itself; write to another file")
+        name = chosen_conversation(opened, conversation)
+        body = json.dumps(opened.restore(name), default=lambda data: base64.b64encode(data).decode())
+    if out is None:
+        click.echo(body)
+        return
+    write_file(out, body.encode(), force)
+    if as_json:
+        print_json({"conversation": name, "out": str(out)})
+    else:
+        click.echo(printable(f"{out}: the original history of {name!r}"))
+
+
+@command.command("delete")
+@click.argument("archive")
+@click.option("--conversation", required=True, help="The one to delete. It must be named, even if it is the only one.")
+@options.as_json
+def delete(archive: str, conversation: str, as_json: bool) -> None:
+    """Delete a conversation's originals, frames and passes, for good.
+
+    \b
+    Example:
+      snapframes archive delete run.db --conversation ticket-42
+    """
+    from snapframes.archive.archive import Archive
+
+    with Archive(archive) as opened:
+        opened.delete(conversation)
+    if as_json:
+        print_json({"deleted": conversation})
+    else:
+        click.echo(printable(f"deleted {conversation!r}"))
+
+
+def _summary(archive: "Archive", name: str) -> dict[str, Any]:
+    from snapframes.archive.log import Log
+
+    log = Log(archive.store, name)
+    log.refresh()
+    made = log.passes[-1] if log.passes else None
+    updated = made and datetime.fromtimestamp(made.time, UTC).isoformat(timespec="seconds")
+    return {"name": name, "messages": made and made.seen, "passes": len(log.passes), "updated": updated}

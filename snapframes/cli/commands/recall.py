@@ -1,0 +1,91 @@
+"""`snapframes recall`."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from snapframes.cli import options
+from snapframes.cli.terminal import print_json, printable, warn
+
+if TYPE_CHECKING:
+    from snapframes.archive.search import Hit
+    from snapframes.transcript.history import Block
+
+
+@click.command("recall")
+@click.argument("archive")
+@click.option("--search", "-s", metavar="TEXT", help="Find this text, or failing that something near it.")
+@click.option("--block", type=int, metavar="N", help="Print block #N.")
+@click.option("--lines", metavar="A-B", help="Only these lines of the block: 40, 40-80 or 40-.")
+@click.option("--conversation", help="Its name, if the archive has several.")
+@options.as_json
+def command(
+    archive: str, search: str | None, block: int | None, lines: str | None, conversation: str | None, as_json: bool
+) -> None:
+    """Get exact text back from an archive: a SQLite file or s3://bucket/prefix.
+
+    A block goes to a pipe or a file exactly as it was. On a terminal, its control characters are spelled out.
+
+    \b
+    Examples:
+      snapframes recall run.db --search 9f2c41d07b3e
+      snapframes recall run.db --block 12 --lines 40-80
+      snapframes recall run.db --block 12 --conversation ticket-42 > output.txt
+    """
+    from snapframes.archive.archive import Archive, chosen_conversation
+
+    if (search is None) == (block is None):
+        raise click.UsageError("give either --search TEXT or --block N")
+    if lines is not None and block is None:
+        raise click.UsageError("--lines goes with --block")
+    with Archive(archive) as opened:
+        name = chosen_conversation(opened, conversation)
+        if search is not None:
+            _print_hits(opened.search(search, name), search, as_json)
+        elif block is not None:
+            _print_block(opened.block(block, name), lines, as_json)
+
+
+def _print_hits(hits: "list[Hit]", query: str, as_json: bool) -> None:
+    from snapframes.archive.search import MOST_HITS
+
+    exact = bool(hits) and hits[0].matched == query
+    if as_json:
+        print_json({"exact": exact, "complete": len(hits) < MOST_HITS, "hits": [asdict(hit) for hit in hits]})
+        return
+    if not exact:
+        warn(["no exact match; these are near" if hits else "no match, exact or near"])
+    if len(hits) >= MOST_HITS:
+        warn([f"only the first {MOST_HITS} matches are listed"])
+    _write("".join(f"{hit.label}, line {hit.line}: {printable(hit.context)}\n" for hit in hits))
+
+
+def _print_block(block: "Block", wanted: str | None, as_json: bool) -> None:
+    from snapframes.archive.recall import lines_of
+
+    lines = lines_of(block.text, wanted)
+    if as_json:
+        facts = {"block": block.number, "label": block.label, "kind": block.kind, "tool": block.tool}
+        span = {"first_line": lines.first, "last_line": lines.last, "total_lines": lines.total}
+        attachments = [{"mime": media.mime, "data": media.data, "url": media.url} for media in block.part.media]
+        print_json({**facts, **span, "text": lines.text, "attachments": attachments})
+        return
+    if block.part.media:
+        warn([f"the block also has {len(block.part.media)} attachment(s), which --json includes"])
+    if sys.stdout.isatty():
+        rows = lines.text.removesuffix("\n").split("\n")
+        _write("".join("\t".join(map(printable, row.split("\t"))) + "\n" for row in rows))
+    else:
+        _write(lines.text)
+
+
+def _write(text: str) -> None:
+    """As bytes, since a text stream would change line ends and click would strip colour codes."""
+    try:
+        # Lone surrogates usually stand for bytes that were not UTF-8.
+        data = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        data = text.encode("utf-8", "surrogatepass")
+    click.echo(data, nl=False)
