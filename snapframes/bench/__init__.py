@@ -1,0 +1,1 @@
+"""Measures how much of a history a reader recalls, under each way of shrinking it."""

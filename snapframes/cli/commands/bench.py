@@ -1,0 +1,137 @@
+"""`snapframes bench`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from snapframes.cli import benching, options
+from snapframes.cli.files import Inputs, check_free, write_file, write_files
+from snapframes.cli.terminal import print_json, print_table, warn
+from snapframes.errors import InputError
+
+if TYPE_CHECKING:
+    from snapframes.bench.readings import Reading
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.group("bench")
+def command() -> None:
+    """Measure how much of a history a model recalls from frames, text and other ways of shrinking it."""
+
+
+@command.command(
+    epilog=options.examples(
+        "snapframes bench export -m claude-opus-5 -c dense -c shake@dense --seeds 1-5 --out sheets --keys keys"
+    )
+)
+@options.model
+@benching.suites
+@click.option("--out", "-o", required=True, type=_PATH, help="The folder for the sheets, one folder each.")
+@click.option("--keys", required=True, type=_PATH, help="The folder for their keys. Keep it from the reader.")
+@options.force
+@options.as_json
+def export(
+    model: str, conditions: Sequence[str], out: Path, keys: Path, force: bool, as_json: bool, **choice: Any
+) -> None:
+    """Write sheets: a history and questions about it, without the answers, for any reader."""
+    from snapframes.bench.sheets import ANSWERS, OWN_FILE, make_sheet
+    from snapframes.bench.showing import show
+    from snapframes.profiles.resolve import profile_for
+
+    if keys.resolve().is_relative_to(out.resolve()):
+        raise click.UsageError("--keys must be outside --out, where a reader would find it")
+    profile = profile_for(model)
+    chosen = benching.chosen_conditions(conditions, profile)
+    files: list[tuple[Path, bytes]] = []
+    stale: list[Path] = []
+    listed = []
+    for suite in benching.chosen_suites(profile, **choice):
+        for condition in chosen:
+            showing = show(suite, condition, profile)
+            warn(showing.warnings)
+            sheet = make_sheet(suite, condition, showing, profile)
+            folder = out / sheet.name
+            if (folder / ANSWERS).exists():
+                raise InputError(f"{folder} has been answered, and is never replaced; move it or write somewhere else")
+            files += [
+                *((folder / name, data) for name, data in sheet.files.items()),
+                (keys / sheet.key_name, sheet.key),
+            ]
+            stale += [path for path in folder.glob("*") if force and OWN_FILE.fullmatch(path.name)]
+            sizes = {"source_chars": suite.chars, "tokens": showing.tokens, "frames": len(showing.frames)}
+            listed.append({"sheet": str(folder), "condition": condition.name, "seed": suite.recipe.seed, **sizes})
+    write_files(files, force, stale=stale)
+    if as_json:
+        print_json({"sheets": listed, "keys": str(keys)})
+    else:
+        rows = ([str(row["sheet"]), *(f"{row[name]:,}" for name in sizes)] for row in listed)
+        print_table(("sheet", "characters", "estimated tokens", "frames"), rows)
+
+
+@command.command(
+    epilog=options.examples(
+        "snapframes bench grade sheets --keys keys --reader claude-opus-5 --save results.json",
+        "snapframes bench grade results.json --misses --chart recall.svg",
+    )
+)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_PATH)
+@click.option("--keys", type=_PATH, help="The folder with the sheets' keys.")
+@click.option("--reader", default="", metavar="NAME", help="Who answered the sheets.")
+@click.option("--method", default="", metavar="TEXT", help="How they saw them.")
+@click.option("--series", default="", metavar="NAME", help="Pool the sheets under this name. [default: the language]")
+@click.option("--save", type=_PATH, help="Write the seeds and raw answers to this file, to grade again later.")
+@benching.reporting
+def grade(
+    paths: Sequence[Path], keys: Path | None, reader: str, method: str, series: str, save: Path | None, **shown: Any
+) -> None:
+    """Grade answered sheets and files of results, pooled by condition. A PATH is one, or a folder of them."""
+    from snapframes.bench.readings import readings_json
+
+    benching.check_chart(shown["chart"], shown["force"])
+    found = list(dict.fromkeys(one.resolve() for path in paths for one in _gradable(path)))
+    if save:
+        Inputs(map(str, found)).check_apart(save)
+        check_free(save, shown["force"])
+    labels = {"reader": reader, "method": method, "series": series}
+    readings = [reading for path in found for reading in _readings(path, keys, labels)]
+    if not readings:
+        raise InputError("there are no answers to grade; a reader writes them to answers.json in a sheet's folder")
+    if save:
+        write_file(save, readings_json(readings), shown["force"])
+    benching.report(readings, **shown)
+
+
+def _gradable(path: Path) -> Iterator[Path]:
+    from snapframes.bench.sheets import MANIFEST
+
+    if not path.is_dir() or (path / MANIFEST).exists():
+        yield path
+        return
+    for inner in sorted(path.iterdir()):
+        if inner.is_dir():
+            yield from _gradable(inner)
+        elif inner.suffix == ".json" and not inner.name.endswith(".key.json"):
+            with inner.open("rb") as file:
+                yield from [inner] * (b'"snapframes_readings"' in file.read(200))
+
+
+def _readings(path: Path, keys: Path | None, labels: dict[str, Any]) -> list["Reading"]:
+    from dataclasses import replace
+
+    from snapframes.bench.readings import load_readings
+    from snapframes.bench.sheets import ANSWERS, read_sheet
+
+    if not path.is_dir():
+        return load_readings(path)
+    if keys is None:
+        raise click.UsageError("sheets are graded with --keys, the folder that their keys were exported to")
+    if not (path / ANSWERS).exists():
+        warn([f"{path.name} has no {ANSWERS}, and is left out"])
+        return []
+    reading = read_sheet(path, keys)
+    if missing := len(reading.key()) - len(reading.answers):
+        warn([f"{path.name} leaves {missing} of its questions unanswered; they count as unknown"])
+    return [replace(reading, **labels)]
