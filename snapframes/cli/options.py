@@ -18,12 +18,13 @@ _SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,6})?)%|0?\.[0-9]{1,6}")
 _UNITS = {None: 1, "k": 1000, "m": 1_000_000}
 
 
-def _count(value: object) -> int:
+def count(value: object) -> int:
+    """An option's type: a positive count, as people write one."""
     written = _COUNT.fullmatch(str(value).strip().lower())
-    count = int(Decimal(written[1].replace(",", "")) * _UNITS[written[2]]) if written else 0
-    if count < 1:
+    number = int(Decimal(written[1].replace(",", "")) * _UNITS[written[2]]) if written else 0
+    if number < 1:
         raise ValueError(f"{value!r} is not a positive count, such as 60000, 60k or 1.5M")
-    return count
+    return number
 
 
 def _count_or_share(value: object) -> int | float:
@@ -32,7 +33,7 @@ def _count_or_share(value: object) -> int | float:
         if share > 1:
             raise ValueError(f"{value} is more than the whole budget")
         return share
-    return 0 if value == "0" else _count(value)
+    return 0 if value == "0" else count(value)
 
 
 def _model_ids(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
@@ -80,7 +81,7 @@ files = together(
 budgeting = together(
     model,
     click.option(
-        "--budget", "-b", type=_count, metavar="N", help="Most input tokens. [default: from the model's window]"
+        "--budget", "-b", type=count, metavar="N", help="Most input tokens. [default: from the model's window]"
     ),
     shape,
     click.option(
@@ -97,5 +98,5 @@ budgeting = together(
     click.option("--route", type=click.Choice(("direct", "bedrock", "vertex", "gateway")), help="Whose limits apply."),
     click.option("--max-frames", type=click.IntRange(0), metavar="N", help="Most frames to send; 0 for none."),
     click.option("--max-images", type=click.IntRange(0), metavar="N", help="Most images that your gateway takes."),
-    click.option("--max-bytes", type=_count, metavar="N", help="The largest body that your gateway takes."),
+    click.option("--max-bytes", type=count, metavar="N", help="The largest body that your gateway takes."),
 )

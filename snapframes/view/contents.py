@@ -10,12 +10,14 @@ from snapframes.frames.layout import canvas_for
 from snapframes.plan.state import Decision, Fate
 from snapframes.profiles.profile import Profile
 from snapframes.transcript.history import Block
-from snapframes.transcript.message import Json, Kind, Media
+from snapframes.transcript.message import Json, Kind, Media, standard_base64
 from snapframes.transcript.parts import json_text
 from snapframes.view.frame_text import Stretch, frame_texts
 from snapframes.wire.request import Request, read_request
 
 FORMAT_VERSION = 1
+# Other attachments, and any that is given by address, are only named.
+_RASTER_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def page_contents(title: str, result: Result, history: Sequence[Block], profile: Profile) -> Json:
@@ -35,7 +37,7 @@ def page_contents(title: str, result: Result, history: Sequence[Block], profile:
         "dollars": report.dollars(),
         "split": _split(report),
         "blocks": [
-            asdict(decision) | {"group": _group(decision), "text": _original(blocks[decision.number])}
+            asdict(decision) | {"group": _group(decision), "text": _original(blocks.get(decision.number))}
             for decision in report.blocks
         ],
         "exact": exact is not None,
@@ -78,7 +80,9 @@ def _split(report: Report) -> dict[str, dict[str, int]]:
     return split
 
 
-def _original(block: Block) -> str:
+def _original(block: Block | None) -> str:
+    if block is None:
+        return "[the record of an earlier run: the file does not hold its originals]"
     return "\n".join(filter(None, (block.text, *map(_attachment, block.part.media))))
 
 
@@ -87,7 +91,7 @@ def _attachment(media: Media) -> str:
 
 
 def _parts(request: Request, frame_numbers: Mapping[str, int]) -> Iterator[Json]:
-    """The request in the order that the model gets it. The user's own images are named and not shown."""
+    """The request in the order that the model gets it."""
     codec = request.codec
     if tools := codec.raw_tools(request.settings):
         yield {"label": "tools", "text": json_text(tools)}
@@ -100,5 +104,13 @@ def _parts(request: Request, frame_numbers: Mapping[str, int]) -> Iterator[Json]
             if part.text or not part.media:
                 yield {"label": label, "text": part.text}
             for media in part.media:
-                number = frame_numbers.get(media.data)
-                yield {"label": label, "text": "" if number else _attachment(media), "frame": number}
+                if number := frame_numbers.get(media.data):
+                    yield {"label": f"frame {number}", "text": "", "frame": number}
+                elif media.data and media.mime in _RASTER_IMAGES:
+                    yield {
+                        "label": label,
+                        "text": "",
+                        "image": f"data:{media.mime};base64,{standard_base64(media.data)}",
+                    }
+                else:
+                    yield {"label": label, "text": _attachment(media)}

@@ -25,7 +25,7 @@ from snapframes.cli.terminal import counted, print_table, printable
 @options.files
 @options.as_json
 def command(files: tuple[str, ...], blocks: bool, workers: int | None, as_json: bool, **settings: Any) -> None:
-    """Show what compact would do: tokens, dollars, and what goes where and why.
+    """Show the tokens, the dollars, and what compact would put where.
 
     FILE is a transcript in any supported format, plain text, a folder of them, or - for standard input.
     """

@@ -31,10 +31,12 @@ const TABS = {
   },
 };
 
-function picture(frame) {
-  const image = element("img");
-  Object.assign(image, { width: frame.width, height: frame.height, alt: `Frame ${frame.number}`, decoding: "async" });
-  image.src = `data:image/png;base64,${frame.png}`;
+function framePicture({ png, width, height, number }) {
+  return picture({ width, height, alt: `Frame ${number}`, src: `data:image/png;base64,${png}` });
+}
+
+function picture(attributes) {
+  const image = Object.assign(element("img"), { decoding: "async" }, attributes);
   const enlarge = () => {
     byId("zoom").querySelector("img").src = image.src;
     byId("zoom").showModal();
@@ -56,7 +58,7 @@ function frameRow(frame) {
   const blocks = first === last ? `block #${first}` : `blocks #${first}–#${last}`;
   const facts = `${blocks} · ${frame.width}×${frame.height} px · ${counted(frame.tokens, "token")}`;
   const heading = element("h2", "", `Frame ${frame.number}`, element("span", "quiet", facts));
-  return element("section", "card frame", heading, picture(frame), source);
+  return element("section", "card frame", heading, framePicture(frame), source);
 }
 
 function blockRow(block) {
@@ -85,9 +87,10 @@ function blockRow(block) {
 }
 
 function requestRow(part) {
-  const body = part.frame ? picture(data.frames[part.frame - 1]) : passage(part.text, state.pattern);
+  const image = part.frame ? framePicture(data.frames[part.frame - 1]) : part.image && picture({ alt: "Attached image", src: part.image });
+  const body = image || passage(part.text, state.pattern);
   scrollToMatch(body);
-  return element("section", "part", element("span", "name", visible(part.frame ? `frame ${part.frame}` : part.label)), body);
+  return element("section", "part", element("span", "name", visible(part.label)), body);
 }
 
 function showMore() {
