@@ -98,14 +98,6 @@ class Log:
             self._whole = replace(self._whole, sequence=made.sequence)
         return self._whole
 
-    def intact(self, made: Pass) -> Pass | None:
-        """As `whole`; but None, with a warning in the program's log, if a segment or a frame is damaged."""
-        try:
-            return self.whole(made)
-        except DamagedError as error:
-            _logger.warning("%s; planning again from the originals", error)
-            return None
-
     def read(self, made: Pass) -> Pass:
         """As `whole`, without displacing the pass that is in use."""
         return self._load(made)[0]

@@ -4,15 +4,13 @@ from snapframes import Compactor
 from snapframes.archive.log import Log
 from tests.histories import Talk
 
-BUDGET = 6000
-
 
 def long_talk(format="anthropic", request="Fix the build.", rounds=12, seed=0):
     return Talk(format).user(request).rounds(rounds, 1500, seed)
 
 
-def worker(archive=None, model="claude-opus-5", **settings):
-    return Compactor(model, BUDGET, archive, **settings)
+def worker(archive=None, model="claude-opus-5", budget=6000, **settings):
+    return Compactor(model, budget, archive, **settings)
 
 
 def log_of(archive, conversation="default"):

@@ -2,6 +2,7 @@ import base64
 import copy
 import json
 import random
+import re
 import sys
 import zlib
 
@@ -14,17 +15,20 @@ from tests.histories import FORMATS, Talk, output, png_base64, text_of
 
 # Made up, and in two pieces so that scanners pass over this file.
 SECRET = "ghp" + "_" + "q7Xk2Vb9Zr4Tn8Wm1Ys6Pd3Lf5Hj0Gc2Ua9E"
-HOOKS = {"own": lambda: lambda text: text.replace(SECRET, "<REDACTED>"), "default": default_redactor}
+# Costs the same tokens, so that it is planned alike.
+TWIN = SECRET.replace("7", "8")
+HOOKS = {"own": lambda: lambda text: re.sub(f"{SECRET}|{TWIN}", "<REDACTED>", text), "default": default_redactor}
 
 
 def talk_with(secret, format):
-    """The secret is everywhere but in the system prompt and the last call, which are sent as they came."""
+    """The secret is everywhere but in what is sent as it came: the system prompt and the tail."""
     rng, talk = random.Random(0), Talk(format).user(f"Deploy with {secret} now.", png_base64(60, 60))
     talk.tools(("TodoWrite", {"todos": [{"content": f"use {secret}", "status": "pending"}]}, "Noted."))
-    for step in range(9):
+    for _ in range(9):
         result = f"{secret} first\n{output(rng, 900)}\nhttps://example.com/?key={secret}\n{output(rng, 900)} {secret}"
         arguments = {"command": f"run {secret}", "file_path": f"/keys/{secret}", "env": [{secret: f"a\n{secret}"}]}
-        talk.tools(("Bash", arguments, result), text=f"Trying {secret}", thinking=f"Hmm {secret}" * (step < 3))
+        talk.tools(("Bash", arguments, result), text=f"Trying {secret}", thinking=f"Hmm {secret}")
+    talk.say("Done.").user("Go on.").rounds(5, 1500)
     return talk.tools(("Bash", {"command": "cat log"}, "".join(f"{output(rng, 40)} {secret}\n" for _ in range(900))))
 
 
@@ -44,17 +48,16 @@ def leaks(text):
 def test_a_secret_reaches_no_frame_list_note_cut_or_stored_byte(format, hook):
     talk, fates = talk_with(SECRET, format), set()
     body = copy.deepcopy(talk.body())
-    for settings in ({}, {"max_frames": 0}):
+    for settings in ({"budget": 20_000, "tail": 1000}, {"max_frames": 0}):
         compactor = worker(model=talk.model, redact=HOOKS[hook](), **settings)
         result = compactor.compact(body, format=format)
         fates |= {block.fate for block in result.report.blocks}
         assert not leaks(text_of(result.request) + json.dumps(result.report.as_dict()))
         assert not leaks(everything_stored(compactor.archive))
-        never_had_it = talk_with("<REDACTED>", format).body()
-        assert compactor.restore() == never_had_it
-        # Pixels cannot be searched, but they can be compared.
-        plain = worker(model=talk.model, **settings).compact(never_had_it, format=format)
-        assert [frame.png for frame in result.frames] == [frame.png for frame in plain.frames]
+        assert compactor.restore() == talk_with("<REDACTED>", format).body()
+        # Pixels cannot be searched, but they can be shown not to depend on the secret.
+        twin = worker(model=talk.model, redact=HOOKS[hook](), **settings)
+        assert result.frames == twin.compact(talk_with(TWIN, format).body(), format=format).frames
     assert fates >= {"frame", "note", "cut", "text"}
     assert body == talk.body()
 
@@ -63,6 +66,9 @@ def test_without_a_hook_the_same_checks_find_it():
     compactor = worker()
     assert leaks(text_of(compactor.compact(talk_with(SECRET, "anthropic").body()).request))
     assert leaks(everything_stored(compactor.archive))
+    bodies = [talk_with(secret, "anthropic").body() for secret in (SECRET, TWIN)]
+    frames, twins = (worker(budget=20_000, tail=1000).compact(body).frames for body in bodies)
+    assert frames != twins
 
 
 def test_a_result_drawn_before_it_is_sent_is_redacted():
@@ -79,7 +85,7 @@ def test_a_result_drawn_before_it_is_sent_is_redacted():
 def test_a_run_goes_on_across_passes_and_restarts(format, replaces):
     talk, archive = Talk(format, system=f"The key is {SECRET}").user("Go."), Archive()
     kept, passes = list(talk.messages), 0
-    for step in range(14):
+    for step in range(13):
         known = len(talk.messages)
         kept += talk.tools(("Bash", {"step": step}, f"{SECRET} {output(random.Random(step), 3000)}")).messages[known:]
         result = worker(archive, talk.model, redact=default_redactor()).compact(talk.body(kept), format=format)
@@ -108,19 +114,22 @@ def test_originals_stored_without_the_hook_are_not_drawn_again_without_it():
         f"data:text/plain;base64,\n{SECRET}",
         {"type": "unknown", "name": SECRET, "data": SECRET, SECRET: 1},
         {"input": {"id": SECRET, "signature": SECRET, "data": [SECRET], "type": SECRET}},
-        {"arguments": f'{{"a": "{SECRET}", "a": 1}}'},
         {"arguments": f'{{"a": "\\u0067{SECRET[1:]}"}}'},
         {"arguments": f'{{"unfinished": "{SECRET}'},
         {"metadata": {"id": SECRET}, "extra_headers": {"x-key": SECRET}},
         {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": SECRET}},
         {"inlineData": {"mimeType": "text/plain", "data": SECRET.encode()}},
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_wherever_it_sits(hook, value):
     safe = ascii(redacted_wire(value, HOOKS[hook]()))
     assert "<REDACTED>" in safe
     assert not leaks(safe)
+
+
+def test_a_repeated_key_hides_nothing():
+    assert redacted_wire({"arguments": f'{{"a": "{SECRET}", "a": 1}}'}, default_redactor()) == {"arguments": '{"a": 1}'}
 
 
 def test_text_files_in_base64_are_scanned():

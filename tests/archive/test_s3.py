@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 
@@ -74,3 +75,10 @@ def test_a_large_object_comes_back(bucket):
     store, data = Archive(bucket, create=True).store, bytes(range(256)) * 25_000
     store.put("a", {"objects/large": data})
     assert store.get("a", ["objects/large"]) == [data]
+
+
+def test_keys_are_laid_out_as_documented(bucket):
+    store, folder = Archive(bucket, create=True).store, f"conversations/{hashlib.sha256('é'.encode()).hexdigest()}"
+    store.put("é", {"passes/1": b"x"})
+    held = {path: store._read(path) for path in store._paths("")}
+    assert held == {"snapframes.json": b'{"format": 1}', f"{folder}/name": "é".encode(), f"{folder}/passes/1": b"x"}

@@ -9,39 +9,36 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snapframes.cli import options
-from snapframes.cli.files import check_free, write_file
+from snapframes.cli.files import Inputs, check_free, write_file
 from snapframes.cli.terminal import print_json, print_table, printable
-from snapframes.errors import InputError
 
 if TYPE_CHECKING:
     from snapframes.archive.archive import Archive
 
 
-@click.group("archive")
+@click.group(
+    "archive",
+    epilog=options.examples(
+        "snapframes archive list run.db",
+        "snapframes archive restore run.db --out original.json",
+        "snapframes archive delete run.db --conversation ticket-42",
+    ),
+)
 def command() -> None:
     """List, restore and delete an archive's conversations.
 
     ARCHIVE is a SQLite file or s3://bucket/prefix.
-
-    \b
-    Examples:
-      snapframes archive list run.db
-      snapframes archive restore run.db --out original.json
-      snapframes archive delete run.db --conversation ticket-42
     """
 
 
-@command.command("list")
+@command.command(
+    "list",
+    epilog=options.examples("snapframes archive list run.db", "snapframes archive list s3://bucket/agents --json"),
+)
 @click.argument("archive")
 @options.as_json
 def list_conversations(archive: str, as_json: bool) -> None:
-    """Show each conversation, with its messages, its passes and the time of the last.
-
-    \b
-    Examples:
-      snapframes archive list run.db
-      snapframes archive list s3://bucket/agents --json
-    """
+    """Show each conversation, with its messages, its passes and the time of the last."""
     from snapframes.archive.archive import Archive
 
     with Archive(archive) as opened:
@@ -53,27 +50,26 @@ def list_conversations(archive: str, as_json: bool) -> None:
         print_table(("conversation", "messages", "passes", "updated"), cells, text_columns=(0, 3))
 
 
-@command.command("restore")
+@command.command(
+    "restore",
+    epilog=options.examples(
+        "snapframes archive restore run.db --out original.json",
+        "snapframes archive restore run.db --conversation ticket-42 | jq .messages",
+    ),
+)
 @click.argument("archive")
 @click.option("--conversation", help="Its name, if the archive has several.")
 @click.option("--out", "-o", type=click.Path(path_type=Path), help="Where the body goes. [default: standard output]")
 @options.force
 @options.as_json
 def restore(archive: str, conversation: str | None, out: Path | None, force: bool, as_json: bool) -> None:
-    """Write the original request body, as it stood at the last pass.
-
-    \b
-    Examples:
-      snapframes archive restore run.db --out original.json
-      snapframes archive restore run.db --conversation ticket-42 | jq .messages
-    """
+    """Write the original request body, as it stood at the last pass."""
     from snapframes.archive.archive import Archive, chosen_conversation
 
     if out:
+        Inputs([archive]).check_apart(out)
         check_free(out, force)
     with Archive(archive) as opened:
-        if out and out.exists() and Path(archive).expanduser().resolve() == out.resolve():
-            raise InputError(f"{out} is the archive itself; write to another file")
         name = chosen_conversation(opened, conversation)
         body = json.dumps(opened.restore(name), default=lambda data: base64.b64encode(data).decode())
     if out is None:
@@ -86,17 +82,18 @@ def restore(archive: str, conversation: str | None, out: Path | None, force: boo
         click.echo(printable(f"{out}: the original history of {name!r}"))
 
 
-@command.command("delete")
+@command.command(
+    "delete",
+    epilog=options.examples(
+        "snapframes archive delete run.db --conversation ticket-42",
+        "snapframes archive delete s3://bucket/agents --conversation ticket-42 --json",
+    ),
+)
 @click.argument("archive")
 @click.option("--conversation", required=True, help="The one to delete. It must be named, even if it is the only one.")
 @options.as_json
 def delete(archive: str, conversation: str, as_json: bool) -> None:
-    """Delete a conversation's originals, frames and passes, for good.
-
-    \b
-    Example:
-      snapframes archive delete run.db --conversation ticket-42
-    """
+    """Delete a conversation's originals, frames and passes, for good."""
     from snapframes.archive.archive import Archive
 
     with Archive(archive) as opened:

@@ -5,22 +5,23 @@ from pathlib import Path
 
 import click
 
+from snapframes.cli import options
 from snapframes.cli.terminal import print_json
 
 
-@click.command("mcp")
+@click.command(
+    "mcp",
+    epilog=options.examples(
+        "snapframes mcp run.db",
+        "snapframes mcp s3://bucket/agents --conversation ticket-42",
+        "snapframes mcp run.db --json > .mcp.json",
+    ),
+)
 @click.argument("archive")
 @click.option("--conversation", help="The one to serve, if the archive has several.")
 @click.option("--json", "as_json", is_flag=True, help="Print the entry for a client's settings, and do not serve.")
 def command(archive: str, conversation: str | None, as_json: bool) -> None:
-    """Serve recall and search on one conversation to an MCP client, over stdio.
-
-    \b
-    Examples:
-      snapframes mcp run.db
-      snapframes mcp s3://bucket/agents --conversation ticket-42
-      snapframes mcp run.db --json > .mcp.json
-    """
+    """Serve recall and search on one conversation to an MCP client, over stdio."""
     from snapframes.archive.archive import Archive, chosen_conversation
     from snapframes.archive.mcp_server import serve
 

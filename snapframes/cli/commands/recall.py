@@ -14,7 +14,14 @@ if TYPE_CHECKING:
     from snapframes.transcript.history import Block
 
 
-@click.command("recall")
+@click.command(
+    "recall",
+    epilog=options.examples(
+        "snapframes recall run.db --search 9f2c41d07b3e",
+        "snapframes recall run.db --block 12 --lines 40-80",
+        "snapframes recall run.db --block 12 --conversation ticket-42 > output.txt",
+    ),
+)
 @click.argument("archive")
 @click.option("--search", "-s", metavar="TEXT", help="Find this text, or failing that something near it.")
 @click.option("--block", type=int, metavar="N", help="Print block #N.")
@@ -27,12 +34,6 @@ def command(
     """Get exact text back from an archive: a SQLite file or s3://bucket/prefix.
 
     A block goes to a pipe or a file exactly as it was. On a terminal, its control characters are spelled out.
-
-    \b
-    Examples:
-      snapframes recall run.db --search 9f2c41d07b3e
-      snapframes recall run.db --block 12 --lines 40-80
-      snapframes recall run.db --block 12 --conversation ticket-42 > output.txt
     """
     from snapframes.archive.archive import Archive, chosen_conversation
 
