@@ -1,8 +1,21 @@
 // The three lists and their search. Rows are made only as they are scrolled to, so thousands cost nothing.
 
-const FATES = { text: "sent as text", frame: "drawn", cut: "cut short", note: "replaced by a note", summary: "summarised" };
+const FATES = {
+  text: "sent as text",
+  frame: "drawn",
+  cut: "cut short",
+  note: "replaced by a note",
+  summary: "summarised",
+};
 const blocksByNumber = new Map(data.blocks.map((block) => [block.number, block]));
-const state = { tab: data.frames.length ? "Frames" : "Blocks", fate: "", pattern: null, block: null, items: [], shown: 0 };
+const state = {
+  tab: data.frames.length ? "Frames" : "Blocks",
+  fate: "",
+  pattern: null,
+  block: null,
+  items: [],
+  shown: 0,
+};
 
 data.frames.forEach((frame, index) => (frame.number = index + 1));
 
@@ -20,7 +33,8 @@ const TABS = {
     noun: "block",
     batch: 150,
     row: blockRow,
-    matches: (block) => (state.block ? block.number === state.block : [block.text, block.label, block.reason].some(holds)),
+    matches: (block) =>
+      state.block ? block.number === state.block : [block.text, block.label, block.reason].some(holds),
   },
   Request: {
     items: data.request,
@@ -73,9 +87,14 @@ function blockRow(block) {
   const row = element("details", "block", element("summary", "", ...cells));
   const fill = () => {
     const sight = `${figure(block.shown_chars)} of ${counted(block.chars, "character")} in sight`;
-    const about = element("p", "quiet", `${block.label}: ${FATES[block.fate] ?? block.fate} (${block.reason}); ${sight}.`);
+    const about = element(
+      "p",
+      "quiet",
+      `${block.label}: ${FATES[block.fate] ?? block.fate} (${block.reason}); ${sight}.`,
+    );
     if (block.frames.length) {
-      const frames = block.frames.length > 1 ? `frames ${block.frames[0]}–${block.frames.at(-1)}` : `frame ${block.frames[0]}`;
+      const frames =
+        block.frames.length > 1 ? `frames ${block.frames[0]}–${block.frames.at(-1)}` : `frame ${block.frames[0]}`;
       about.append(button("link", () => go("Frames", `#${block.number}`), `See ${frames}`));
     }
     row.append(about, passage(block.text, pattern));
@@ -87,7 +106,9 @@ function blockRow(block) {
 }
 
 function requestRow(part) {
-  const image = part.frame ? framePicture(data.frames[part.frame - 1]) : part.image && picture({ alt: "Attached image", src: part.image });
+  const image = part.frame
+    ? framePicture(data.frames[part.frame - 1])
+    : part.image && picture({ alt: "Attached image", src: part.image });
   const body = image || passage(part.text, state.pattern);
   scrollToMatch(body);
   return element("section", "part", element("span", "name", visible(part.label)), body);
@@ -139,10 +160,13 @@ function statusLine(query, found) {
     const hint = elsewhere ? ` It is in ${counted(found.Blocks.length, "block")}: see Blocks.` : "";
     return `Found in ${figure(state.items.length)} of ${counted(items.length, noun)}.${hint}`;
   }
-  if (state.tab === "Blocks") return "The original history: each block's fate, the reason, and its tokens before and after.";
+  if (state.tab === "Blocks")
+    return "The original history: each block's fate, the reason, and its tokens before and after.";
   if (state.tab === "Request") return "What is sent, in order.";
   if (!items.length) return "This request has no frames.";
-  return data.exact ? "Each frame, beside the text that is drawn on it." : "Each frame, beside the originals of the blocks that start on it.";
+  return data.exact
+    ? "Each frame, beside the text that is drawn on it."
+    : "Each frame, beside the originals of the blocks that start on it.";
 }
 
 function go(tab, query) {
@@ -163,5 +187,7 @@ document.addEventListener("keydown", (event) => {
 });
 byId("zoom").addEventListener("click", () => byId("zoom").close());
 byId("more").addEventListener("click", showMore);
-new IntersectionObserver((seen) => seen.at(-1).isIntersecting && showMore(), { rootMargin: "600px" }).observe(byId("more"));
+new IntersectionObserver((seen) => seen.at(-1).isIntersecting && showMore(), { rootMargin: "600px" }).observe(
+  byId("more"),
+);
 update();
