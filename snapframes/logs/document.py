@@ -20,8 +20,9 @@ _JSON_OPENING = re.compile(
 # A transcript behind a few lines of something else: a banner, a comment, or what is left of a line that was cut.
 _LATE_OPENING = re.compile(rb"""(?:[^\n]*+\n\s*+){1,5}?[\s\[]*+\{\s*+["]""")
 _TRANSCRIPT_KEY = re.compile(
-    rb'"(?:role|messages|contents|parentUuid|session_id|sessionId|sessionID|payload|trajectory|projectID)"\s*+:'
+    rb'"(?:role|messages|contents|parentUuid|session_id|sessionId|projectID|payload|trajectory|schema_version)"\s*+:'
 )
+_FENCED = re.compile(rb"\s*+(```\w*+)[ \t]*+\n\s*+[\[{]")
 _SAMPLE_BYTES = 1 << 20
 _HEAD_RECORDS = 500
 
@@ -60,12 +61,24 @@ def document_of(data: bytes, name: str, *, skip_broken: bool = False, as_text: b
     data = as_utf8(data, name, problems.notes)
     if not _NOT_BLANK.search(data):
         raise InputError(f"{name} is empty; give a transcript or a text file")
+    data = data if as_text else _unfenced(data)
     if as_text or not _is_json(data):
         return Document(name, problems, data.decode())
     records, lines = parse_records(data, problems)
     if not records:
         raise InputError(f"{name} holds no messages; {AS_TEXT}")
     return Document(name, problems, records=tuple(records), lines=tuple(lines))
+
+
+def _unfenced(data: bytes) -> bytes:
+    """A transcript that was copied from a chat or a page comes as one block of code."""
+    fence = _FENCED.match(data)
+    if not fence or not _TRANSCRIPT_KEY.search(data, 0, _SAMPLE_BYTES):
+        return data
+    end = data.find(b"\n```", fence.end())
+    if end < 0 or _NOT_BLANK.search(data, end + len(b"\n```")):
+        return data
+    return data[: end + 1].replace(fence[1], b"", 1)
 
 
 def _is_json(data: bytes) -> bool:

@@ -112,6 +112,6 @@ def _bare(item: Any, format: str, dropped: set[str]) -> Any:
     foreign = item.keys() - MESSAGE_KEYS[format] if is_message else item.keys() & LOGGED_ITEM_KEYS
     # Without its words the message would pass for an empty one; with them, the codec says what is wrong.
     foreign -= {"content"}
-    dropped.update(key for key in foreign if item[key] is not None)
+    dropped.update(key for key in foreign if item[key])
     unset = {key for key in item if is_message and item[key] is None and key != "content"}
     return {key: value for key, value in item.items() if key not in foreign and key not in unset}

@@ -35,7 +35,8 @@ class Problems:
 
     def broken(self, place: str, reason: str) -> None:
         if not self.skip_broken:
-            raise InputError(f"{self.name}, {place}: {reason}; mend it, or pass --skip-broken-lines to go without it")
+            fix = "mend it, or pass --skip-broken-lines to go without it or --text to read the file as plain text"
+            raise InputError(f"{self.name}, {place}: {reason}; {fix}")
         self.skipped.append(place)
         check_count(len(self.skipped), self.name)
 

@@ -13,7 +13,7 @@ _HARNESS_TAGS = (
     "system-reminder|system_reminder|local-command-caveat|local-command-stdout|local-command-stderr|task-notification"
     "|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook|environment_context|environment_details"
     "|user_instructions|turn_aborted|subagent_notification|skill|session_context|permissions instructions"
-    "|teammate-message|user_action|INSTRUCTIONS"
+    "|state_snapshot|teammate-message|user_action|INSTRUCTIONS"
 )
 _HARNESS_OPENING = re.compile(rf"\s*+<({_HARNESS_TAGS})(?: [^<>]{{0,300}})?>")
 _HARNESS_TEXT = re.compile(

@@ -13,8 +13,8 @@ from snapframes.logs.records import check_count
 from snapframes.transcript.message import Kind, Part
 
 NAME = "aider"
-_HEADING = "# aider chat started at "
-_SESSION = re.compile(rf"{_HEADING}\d{{4}}-\d\d-\d\d \d\d:\d\d:\d\d\s*?\n(?=>|####|{_HEADING})")
+_HEADING = re.compile(r"#\saider\schat\sstarted\sat\s\d{4}-")
+_SESSION = re.compile(rf"{_HEADING.pattern}.{{0,60}}\n\s*+(?:>|####|{_HEADING.pattern})")
 _MARKED = re.compile(r"(####|>)(?: |$)")
 _HARD_BREAK = re.compile(r"^(?:####|>) .*  $", re.MULTILINE)
 _LINE = re.compile(r"^.*\n*", re.MULTILINE)
@@ -49,12 +49,14 @@ def _lines(text: str) -> Iterator[tuple[Kind | None, str]]:
         line = match[0].rstrip("\n")
         breaks = match[0][len(line) :]
         mark, ends_hard = _MARKED.match(line), line.endswith("  ")
-        if line.startswith(_HEADING):
+        if _HEADING.match(line):
             in_fence = in_output = follows_mark = False
-            yield Kind.CONTEXT, match[0]
-        elif in_output:
-            in_output = not ends_hard
-            yield Kind.OBSERVATION, line.removesuffix("  ") + breaks
+            yield Kind.CONTEXT, line.rstrip() + breaks
+        elif in_output and not (mark and ends_hard):
+            # Output has trailing spaces of its own, so its end also needs a blank line or a mark after it.
+            in_output = not (ends_hard and breaks != "\n")
+            follows_mark = breaks == "\n"
+            yield Kind.OBSERVATION, match[0] if in_output else line.removesuffix("  ") + breaks
         elif mark and (not in_fence if trimmed else ends_hard or (follows_mark and mark[1] == ">")):
             # Output of several lines is marked on its first and has the spaces on its last.
             in_output = not (trimmed or ends_hard)

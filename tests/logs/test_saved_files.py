@@ -1,0 +1,198 @@
+"""The same transcript, as editors, shells and half-finished writes leave it."""
+
+import gzip
+import io
+import json
+import sys
+from importlib import import_module
+
+import pytest
+
+from snapframes.errors import InputError
+from snapframes.logs.source import load_source
+from tests.logs.loading import PROFILE, SAMPLES, lines, load, said
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+LOG = SAMPLES["pi.jsonl"].decode()
+LOG_LINES = LOG.splitlines(keepends=True)
+DOCUMENT = SAMPLES["atif.json"].decode()
+
+SAVED = {
+    "utf-8 mark": lambda text: text.encode("utf-8-sig"),
+    "two marks": lambda text: f"\ufeff{text}".encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
+    "no last line end": lambda text: text.rstrip("\n").encode(),
+    "trimmed": lambda text: text.replace("  \n", "\n").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip in two members": lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
+    "zstandard": lambda text: zstd.compress(text.encode()),
+}
+RESHAPED = {
+    "a list": lambda records: json.dumps(records, indent=2),
+    "a list, a record a line": lambda records: "[\n" + ",\n".join(map(json.dumps, records)) + "\n]",
+    "indented one after another": lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
+    "run together": lambda records: "".join(map(json.dumps, records)),
+    "sorted keys": lambda records: "\n".join(json.dumps(record, sort_keys=True) for record in records),
+    "a mark on each line": lambda records: "".join(f"\ufeff{json.dumps(record)}\n" for record in records),
+    "in a code fence": lambda records: f"```json\n{lines(*records)}```\n",
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_encodings_line_ends_and_packing(way, tmp_path):
+    for name, clean in SAMPLES.items():
+        (tmp_path / "file").write_bytes(SAVED[way](clean.decode()))
+        source, expected = load_source(str(tmp_path / "file"), PROFILE), load(clean)
+        assert (source.format, said(source)) == (expected.format, said(expected)), name
+        assert any("Windows-1252" in warning for warning in source.warnings) == (way == "windows-1252")
+
+
+@pytest.mark.parametrize("way", RESHAPED)
+def test_records_in_other_layouts(way):
+    for name, clean in SAMPLES.items():
+        if name.endswith(".jsonl"):
+            assert said(load(RESHAPED[way]([*map(json.loads, clean.splitlines())]))) == said(load(clean)), name
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(LOG.encode("utf-16")))))
+    assert said(load_source("-", PROFILE)) == said(load(LOG))
+
+
+def test_unicode_line_separators_do_not_end_a_record():
+    assert ("user", "Please\u2028mend\x85it.") in said(load(LOG.replace("Please mend it.", "Please\u2028mend\x85it.")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_last_line_cut_at_any_byte_is_left_out_with_a_warning(encoding):
+    last = '{"type": "message", "ok": true, "message": {"role": "user", "content": "\\u00e9 日本 {}"}}'.encode(encoding)
+    for length in range(2, len(last)):
+        source = load(LOG.encode(encoding) + last[:length])
+        assert said(source) == said(load(LOG))
+        assert source.warnings[0] == "line 10, the last, is cut off and was left out"
+
+
+@pytest.mark.parametrize("broken", ['{"type": "mess', "{'type': 1}", "npm warn", "null", "\0" * 4000, '{"a": 1,}'])
+@pytest.mark.parametrize("place", [0, 1, 4])
+def test_a_broken_line_is_an_error_unless_skipped(broken, place):
+    if not place and "\0" in broken:
+        broken = '{"' + broken
+    text = "".join([*LOG_LINES[:place], f"{broken}\n", *LOG_LINES[place:]])
+    with pytest.raises(InputError, match=f"line {place + 1}: broken JSON .*--skip-broken-lines"):
+        load(text)
+    source = load(text, skip_broken=True)
+    assert said(source) == said(load(LOG))
+    assert source.warnings[-1] == f"skipped as broken: line {place + 1}"
+
+
+def test_a_malformed_record_is_named_by_its_line_and_can_be_skipped():
+    text = "\n" + LOG.replace('"toolCallId"', '"other"')
+    with pytest.raises(InputError, match=r"line 6: not a valid record \(it lacks 'toolCallId'\)"):
+        load(text)
+    assert said(load(text, skip_broken=True)) == [pair for pair in said(load(LOG)) if pair[0] != "result"]
+
+
+def test_a_document_cut_anywhere_is_never_plain_text():
+    text = json.dumps([{"role": "user", "content": [{"type": "text", "text": "Hello"}]}], indent=1)
+    for document in (text, DOCUMENT[:400]):
+        for length in range(1, len(document)):
+            with pytest.raises(InputError, match="broken JSON"):
+                load(document[:length])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DOCUMENT.replace('"steps":', '"steps"'), "line 23: broken JSON"),
+        (str(json.loads(DOCUMENT)), "line 1: broken JSON"),
+        ('{messages: [{role: "user"}]}', "line 1: broken JSON"),
+        ('["one", "two"', "it is cut off"),
+        (f"// saved by hand\n{DOCUMENT}", "line 1: text stands before the JSON"),
+        (LOG[20:], "line 1: broken JSON"),
+        ('{"name": "shop", "version": 2}', "no transcript .*'name', 'version'.*--text"),
+        ('{"level": "info"}\n{"level": "error"}\n', "no transcript .*--text"),
+        ('[{"name": "Ada", "role": "admin"}]', "no transcript .*--text"),
+        ('{"messages": []}', "no transcript .*--text"),
+        ("[]", "holds no messages"),
+        ('["one", "two"]', "holds no messages"),
+        (LOG_LINES[0], r"holds no messages \(read as pi\)"),
+    ],
+    ids=range(13),
+)
+def test_json_that_cannot_be_read_says_why_and_can_be_read_as_text(text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+    assert load(text, as_text=True).document.text == text
+
+
+def test_a_banner_before_a_document_can_be_skipped():
+    assert said(load(f"Exporting session: one\n{DOCUMENT}", skip_broken=True)) == said(load(DOCUMENT))
+
+
+def test_an_aider_history_can_be_read_as_text():
+    assert load(SAMPLES["aider.md"], as_text=True).format == "text"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[2026-03-02 09:00:00] started\n[2026-03-02 09:00:01] done\n",
+        "[    0.000000] Linux version 6.1\n",
+        '[INFO] sent {"role": "user"}\n',
+        "[![build](badge.svg)](ci)\n\n# Title\n",
+        "[1] A footnote.\n",
+        "[ ] buy milk\n[x] write tests\n",
+        '["Quoted title"](page.md) is a link.\n',
+        "[[bin]]\nname = 'tool'\n",
+        "{{ greeting }}, {% if name %}friend{% endif %}\n",
+        "{name} is replaced.\n",
+        "42\n",
+        'Send this:\n\n```json\n{"messages": [{"role": "user", "content": "Hi"}]}\n```\n',
+        "A history looks so:\n```\n# aider chat started at 2026-03-02 09:00:00\n\n#### hi\n```\n",
+        "\x1b[32mok\x1b[0m 10%\r100%\a\n",
+        "日本語",
+    ],
+)
+def test_ordinary_text_is_plain_text(text):
+    source = load(text)
+    assert (source.format, source.document.text, source.warnings) == ("text", text, ())
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "is empty"),
+        (b"\xef\xbb\xbf \r\n", "is empty"),
+        (gzip.compress(b""), "is empty"),
+        (b"\x89PNG\r\n\x1a\n", "is an image"),
+        (b"SQLite format 3\0", "opencode export"),
+        (bytes(range(256)) * 9, "binary data"),
+        (b"\0" * 999, "binary data"),
+        ("ok\nПривет, мир".encode("cp1251"), "line 2: .*save it as UTF-8"),
+        ("こんにちは".encode("shift-jis"), "line 1: .*save it as UTF-8"),
+        (b"\xff\xfe\x00\xd8a\x00", "marked as UTF-16"),
+        (gzip.compress(LOG.encode())[:-30], "damaged or cut short"),
+        (gzip.compress(LOG.encode())[:20] + b"\xff" * 99, "damaged or cut short"),
+        (zstd.compress(LOG.encode())[:-30], "damaged or cut short"),
+    ],
+    ids=range(13),
+)
+def test_a_file_that_is_not_text_says_what_it_is(data, message, tmp_path):
+    (tmp_path / "file").write_bytes(data)
+    with pytest.raises(InputError, match=message):
+        load_source(str(tmp_path / "file"), PROFILE)
+
+
+def test_a_missing_file_and_a_folder(tmp_path):
+    with pytest.raises(InputError, match=r"cannot read .*absent"):
+        load_source(str(tmp_path / "absent"), PROFILE)
+    with pytest.raises(InputError, match="it is a folder"):
+        load_source(str(tmp_path), PROFILE)
