@@ -1,6 +1,7 @@
 """How questions are put to a reader, and how its answers are read."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,9 @@ If you cannot find it or cannot read it, the answer is "{UNKNOWN}". A best readi
 set "sure" to false for it.
 The answers form one JSON object, keyed by the questions' numbers:
 {{"1": {{"answer": "the value", "sure": true}}, "2": {{"answer": "{UNKNOWN}", "sure": false}}}}"""
+
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
+_JSON_OPENING = re.compile(r"[{\[]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +50,12 @@ def answers_in(stored: Any) -> dict[str, Answer]:
     return {str(key).strip().lstrip("Qq#").rstrip("."): _answer(entry) for key, entry in stored.items()}
 
 
-def answers_in_reply(text: str, questions: Sequence[Question]) -> dict[str, Answer] | None:
-    """The last JSON in a reply that answers any of the questions; else, for a lone question, the reply itself."""
-    wanted, found, position = {question.id for question in questions}, None, 0
-    while (position := min(filter((-1).__ne__, (text.find(c, position) for c in "{[")), default=-1)) >= 0:
+def answers_in_reply(text: str, questions: Sequence[Question], *, bare: bool = True) -> dict[str, Answer] | None:
+    """From the JSON in a reply, later answers winning. With `bare`, a reply without any answers a lone question."""
+    wanted, position = {question.id for question in questions}, 0
+    found: dict[str, Answer] = {}
+    while opening := _JSON_OPENING.search(text, position):
+        position = opening.start()
         try:
             stored, end = _DECODER.raw_decode(text, position)
             lone = len(questions) == 1 and isinstance(stored, dict) and "answer" in stored
@@ -57,11 +63,11 @@ def answers_in_reply(text: str, questions: Sequence[Question]) -> dict[str, Answ
         except (ValueError, RecursionError):
             position += 1
             continue
-        found = {key: answer for key, answer in answers.items() if key in wanted} or found
+        found |= {key: answer for key, answer in answers.items() if key in wanted}
         position = end
-    if found is None and len(questions) == 1 and text.strip():
+    if bare and not found and len(questions) == 1 and text.strip():
         return {questions[0].id: Answer(text.strip())}
-    return found
+    return found or None
 
 
 def _answer(entry: Any) -> Answer:
@@ -69,6 +75,3 @@ def _answer(entry: Any) -> Answer:
     value = fields.get("answer")
     text = ", ".join(map(str, value)) if isinstance(value, list) else UNKNOWN if value is None else str(value)
     return Answer(text, str(fields.get("sure", True)).lower() in ("true", "yes", "1"))
-
-
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str)

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from snapframes.bench.readings import REFUSED, Reading
+from snapframes.bench.readings import NOT_ASKED, REFUSED, Reading
 from snapframes.bench.suites.question import NEVER_SAID, SQUAD, UNKNOWN, Question
 
 _WRAPPING = string.whitespace + "\"'`「」『』“”‘’"
@@ -39,7 +39,7 @@ class Mark:
 
 
 def marks(reading: Reading) -> list[Mark]:
-    return [_mark(reading, question) for question in reading.key()]
+    return [_mark(reading, question) for question in reading.key() if reading.failures.get(question.id) != NOT_ASKED]
 
 
 def _mark(reading: Reading, question: Question) -> Mark:

@@ -16,7 +16,7 @@ from snapframes.profiles.profile import Profile
 from snapframes.providers.reply import Usage
 
 FORMAT_VERSION = 1
-REFUSED = "refused"
+REFUSED, NOT_ASKED = "refused", "not asked"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Bill:
 class Reading:
     """`tokens` estimates what was shown, without the questions. `method` says how the reader saw it.
 
-    `failures` has, for each question that got no answer through no fault of reading, "refused" or the error.
+    `failures` has, for each question that got no answer, "refused", "not asked" or the error.
     `questions` is empty for a generated suite, whose recipe gives them again.
     """
 
@@ -55,7 +55,12 @@ class Reading:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.recipe, self.condition, self.model, self.shape, self.reader, self.series
+        """Only a reading that is the same in all of these is gone on with."""
+        return self.recipe, self.condition, self.model, self.shape, self.tokens, self.reader, self.series
+
+    @property
+    def is_begun(self) -> bool:
+        return bool(self.answers) or set(self.failures.values()) != {NOT_ASKED}
 
     def key(self) -> tuple[Question, ...]:
         questions = self.questions or generated_questions(self.recipe)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snapframes.bench.marking import Mark, Verdict, marks
-from snapframes.bench.readings import Reading
+from snapframes.bench.readings import NOT_ASKED, Reading
 from snapframes.bench.suites.question import KINDS, SQUAD
 from snapframes.bench.suites.suite import GENERATED
 from snapframes.transcript.message import Json
@@ -104,6 +104,7 @@ class Score:
             "unknown": verdicts[Verdict.UNKNOWN],
             "refused": verdicts[Verdict.REFUSED],
             "errors": verdicts[Verdict.ERROR],
+            "not_asked": sum(why == NOT_ASKED for reading in self.readings for why in reading.failures.values()),
             "by_kind": {kind: share.as_dict() for kind, share in self.by_kind.items()},
             "mean_source_chars": round(chars / len(self.readings)),
             "mean_tokens": self.mean_tokens,

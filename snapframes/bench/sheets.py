@@ -20,7 +20,7 @@ from snapframes.frames.draw import Frame
 from snapframes.profiles.profile import Profile
 
 FORMAT_VERSION = 1
-MANIFEST, ANSWERS = "sheet.json", "answers.json"
+MANIFEST, ANSWERS, KEY_ENDING = "sheet.json", "answers.json", ".key.json"
 _ARCHIVE = "archive.db"
 OWN_FILE = re.compile(rf"[0-9]{{3,}}-(frame\.png|text\.txt)|{re.escape(_ARCHIVE)}")
 # File viewers cut what is longer.
@@ -72,7 +72,7 @@ def make_sheet(suite: Suite, condition: Condition, showing: Showing, profile: Pr
     name = re.sub(r"[^\w+-]", "-", f"{condition.name.replace('@', '-at-')}-{sort}-{recipe.seed}")
     key = readings_json([replace(blank_reading(suite, condition, showing, profile), questions=suite.questions)])
     # Named for its content, so that answers are never graded with the key of another export.
-    key_name = f"{name}-{hashlib.sha256(b''.join([key, *files.values()])).hexdigest()[:10]}.key.json"
+    key_name = f"{name}-{hashlib.sha256(b''.join([key, *files.values()])).hexdigest()[:10]}{KEY_ENDING}"
     files[MANIFEST] = json.dumps({"snapframes_sheet": FORMAT_VERSION, "key": key_name}).encode()
     if condition.recall:
         files[_ARCHIVE] = _archive(suite, profile)

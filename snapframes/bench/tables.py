@@ -61,10 +61,11 @@ def _recall(scores: Sequence[Score], names: list[str], facts: list[Json]) -> Tab
         "hashes and numbers": [str(score.hashes_and_numbers) for score in scores],
         "F1": ["-" if fact["f1"] is None else f"{fact['f1']:.1%}" for fact in facts],
         **{heading: [str(fact[name]) for fact in facts] for heading, name in _COUNTS.items()},
+        "not asked": [str(fact["not_asked"] or "-") for fact in facts],
         "tokens": [f"{fact['mean_tokens']:,}" for fact in facts],
         "chars/token": ["-" if fact["condition"] == "none" else f"{fact['chars_per_token']:.1f}" for fact in facts],
     }
-    columns = {heading: cells for heading, cells in columns.items() if set(cells) != {"-"}}
+    columns = {heading: cells for heading, cells in columns.items() if set(cells) != {"-"} or "exact" in heading}
     return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], 1)
 
 

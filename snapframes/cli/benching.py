@@ -34,6 +34,9 @@ def seed_list(value: str) -> list[int]:
     return list(dict.fromkeys(found))
 
 
+questions = click.option(
+    "--questions", type=click.IntRange(1, 1000), default=60, show_default=True, help="For each suite."
+)
 language = click.option(
     "--language",
     type=click.Choice(("en", "zh", "ja", "zh-ja")),
@@ -51,10 +54,12 @@ suites = options.together(
         help="text, none, SHAPE[+strings][+recall], or shake, truncate, policy:NAME or summary:FILE with @SHAPE or "
         "@TOKENS. Repeat it for several. [default: text, each shape, shake, truncate and none]",
     ),
-    click.option("--seeds", type=seed_list, default="1", metavar="LIST", help="One suite each: 7, 1-5 or 3,8."),
-    click.option("--questions", type=click.IntRange(1, 1000), default=60, show_default=True, help="For each suite."),
-    click.option("--chars", type=options._count, metavar="N", help="A history's size. [default: 150k, or the file's]"),
-    click.option("--tokens", type=options._count, metavar="N", help="Its size in the model's tokens, as text."),
+    click.option(
+        "--seeds", type=seed_list, default="1", metavar="LIST", help="One suite each: 7, 1-5 or 3,8. [default: 1]"
+    ),
+    questions,
+    click.option("--chars", type=options.count, metavar="N", help="A history's size. [default: 150k, or the file's]"),
+    click.option("--tokens", type=options.count, metavar="N", help="Its size in the model's tokens, as text."),
     language,
     click.option("--transcript", metavar="FILE", help="Plant the facts in this, not in a generated history."),
     click.option("--squad", type=click.Path(path_type=Path), help="Take passages and questions from a SQuAD file."),
@@ -85,10 +90,10 @@ def chosen_suites(
     seeds: Sequence[int],
     questions: int,
     chars: int | None,
-    tokens: int | None,
     language: str,
-    transcript: str | None,
-    squad: Path | None,
+    tokens: int | None = None,
+    transcript: str | None = None,
+    squad: Path | None = None,
 ) -> Iterator["Suite"]:
     from snapframes.bench.showing import text_tokens
     from snapframes.bench.suites.suite import Recipe, sized_in_tokens

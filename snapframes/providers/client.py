@@ -8,6 +8,7 @@ reply.text, reply.calls, reply.outcome, reply.usage     # a failure raises Provi
 import os
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from snapframes.errors import InputError
@@ -44,6 +45,8 @@ class ModelClient:
         retries: int = 2,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
+        if base_url and not base_url.startswith(("http://", "https://")):
+            raise InputError(f"the base URL must start with http:// or https://, unlike {base_url!r}")
         is_id = isinstance(model, str) and not model.endswith(".json")
         try:
             self.profile: Profile | None = profile_for(model)
@@ -60,8 +63,9 @@ class ModelClient:
             hosted = base_url or os.environ.get("OPENAI_BASE_URL")
             if self._compatible and self.codec.name.startswith("openai") and not hosted:
                 raise InputError(f"{self.model} is not one of OpenAI's models; give the base URL of its server")
-            client = build_client(self.codec.name, base_url, api_key, timeout_seconds)
         self._client, self._retries, self._sleep = client, retries, sleep
+        # On first use, so that a model that is never asked needs neither its SDK loaded nor a key.
+        self._build = partial(build_client, self.codec.name, base_url, api_key, timeout_seconds)
 
     def ask(
         self,
@@ -70,6 +74,7 @@ class ModelClient:
         system: str = "",
         tools: Sequence[Tool] = (),
         max_tokens: int = 8192,
+        before_retry: Callable[[ProviderError], object] = lambda error: None,
     ) -> Reply:
         """`messages` is one user message's text, or messages: our own, or dicts in this client's wire format."""
         codec = self.codec
@@ -78,6 +83,8 @@ class ModelClient:
         wire = [raw for one in messages for raw in (codec.write(one) if isinstance(one, Message) else [one])]
         body = codec.envelope(sendable(system), [codec.write_tool(tool) for tool in tools])
         body[codec.messages_key] = [*body.get(codec.messages_key, ()), *wire]
+        if self._client is None:
+            self._client = self._build()
         for attempt in range(self._retries):
             try:
                 return self._once(body, max_tokens)
@@ -85,6 +92,7 @@ class ModelClient:
                 wait = error.retry_after_seconds
                 if not error.transient or (wait or 0) > _LONGEST_WAIT_SECONDS:
                     raise
+                before_retry(error)
                 self._sleep(min(_FIRST_WAIT_SECONDS * 2**attempt, _LONGEST_WAIT_SECONDS) if wait is None else wait)
         return self._once(body, max_tokens)
 

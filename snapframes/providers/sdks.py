@@ -26,8 +26,6 @@ def formats_of(client: Any) -> tuple[str, ...]:
 
 def build_client(format: str, base_url: str | None, api_key: str | None, timeout_seconds: float) -> Any:
     """One that never retries. A provider's key in the environment is not sent to a server named by `base_url`."""
-    if base_url and not base_url.startswith(("http://", "https://")):
-        raise InputError(f"the base URL must start with http:// or https://, unlike {base_url!r}")
     key = api_key or (_NO_KEY if base_url else None)
     try:
         return _client(format, base_url, key, timeout_seconds)

@@ -8,8 +8,9 @@ _NOUNS = """account address audit batch booking bundle cart channel charge confi
 device digest document draft event export feed filter grant invoice job ledger lease member message metric order
 packet page payment permit plan policy price profile quota receipt record refund region report route schedule schema
 segment session shipment signal slot stream task tenant ticket token upload user vendor webhook"""
-_VERBS = """apply build check close collect compute create decode delete encode expire fetch find flush format load merge
-normalize open parse publish read refresh register render resolve retry save send split sync update validate write"""
+_VERBS = """apply build check close collect compute create decode delete encode expire fetch find flush format load
+merge normalize open parse publish read refresh register render resolve retry save send split sync update validate
+write"""
 _FIELDS = "id name status created_at updated_at total count owner version kind amount expires_at tags limit offset url"
 _FOLDERS = "api core db jobs models services storage web auth billing search sync"
 NOUNS, VERBS, FIELDS, FOLDERS = (words.split() for words in (_NOUNS, _VERBS, _FIELDS, _FOLDERS))

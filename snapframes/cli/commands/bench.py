@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from snapframes.cli import benching, options
+from snapframes.cli import asking_models, benching, options
 from snapframes.cli.files import Inputs, check_free, write_file, write_files
 from snapframes.cli.terminal import print_json, print_table, warn
-from snapframes.errors import InputError
+from snapframes.errors import InputError, SnapframesError
 
 if TYPE_CHECKING:
     from snapframes.bench.readings import Reading
@@ -17,9 +17,80 @@ if TYPE_CHECKING:
 _PATH = click.Path(path_type=Path)
 
 
-@click.group("bench")
+class _RunByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_run = args and args[0].startswith("-") and args[0] not in ctx.help_option_names
+        return super().parse_args(ctx, ["run", *args] if is_run else args)
+
+
+@click.group("bench", cls=_RunByDefault)
 def command() -> None:
     """Measure how much of a history a model recalls from frames, text and other ways of shrinking it."""
+
+
+@command.command(
+    epilog=options.examples(
+        "snapframes bench run -m claude-opus-5 --seeds 1-5 --dry-run",
+        "snapframes bench run -m gpt-5.5 -c text -c dense -c shake@dense --max-dollars 3 --chart recall.svg",
+        "snapframes bench run -m my-model --base-url http://localhost:8000/v1 --chars 40k",
+        "snapframes bench run -m claude-opus-5 --ocr -c classic --chars 20k",
+    )
+)
+@options.model
+@benching.suites
+@click.option(
+    "--out",
+    "-o",
+    type=_PATH,
+    default="bench-results.json",
+    show_default=True,
+    help="Answers are kept here, and resumed.",
+)
+@click.option("--ocr", is_flag=True, help="Read the model's frames with Tesseract, and ask no model.")
+@asking_models.connection
+@benching.reporting
+def run(conditions: Sequence[str], out: Path, ocr: bool, **given: Any) -> None:
+    """Ask a model, through its SDK or a compatible server. This is the default."""
+    from snapframes.bench.ocr_reader import OcrReader
+    from snapframes.bench.showing import show
+
+    connection = asking_models.Connection.taken_from(given)
+    shown = {name: given.pop(name) for name in ("misses", "each", "chart", "force", "as_json")}
+    benching.check_chart(shown["chart"], shown["force"])
+    profile = connection.profile()
+    chosen = benching.chosen_conditions(conditions, profile)
+    purse = None if ocr else connection.purse(profile)
+    work = asking_models.resumed(connection.reader(purse) if purse else OcrReader(), out)
+    suites = benching.chosen_suites(profile, **given)
+    jobs = [work.job(suite, one, show(suite, one, profile), profile) for suite in suites for one in chosen]
+    warn(warning for job in jobs for warning in job.showing.warnings)
+    estimate = asking_models.announce(jobs, purse, work.reader.batch) if purse else None
+    if connection.dry_run:
+        return print_json({"estimate": estimate}) if shown["as_json"] else None
+
+    step, stopped = asking_models.progress(jobs, work.reader.batch, purse), None
+    try:
+        for job in jobs:
+            work.work(job, step)
+    except SnapframesError as error:
+        stopped = error
+    readings = [job.reading for job in jobs]
+    if any(reading.is_begun for reading in readings):
+        more = {"out": str(out), "estimate": estimate, "stopped": stopped and str(stopped)}
+        benching.report(readings, **shown, more=more)
+        _check_finished(readings, stopped, out)
+    if stopped:
+        raise stopped
+    return None
+
+
+def _check_finished(readings: Sequence["Reading"], stopped: SnapframesError | None, out: Path) -> None:
+    from snapframes.bench.readings import REFUSED
+
+    errors = [why for reading in readings for why in reading.failures.values() if why != REFUSED]
+    if stopped or errors:
+        cause = stopped or f"{len(errors)} of the questions met an error, such as: {errors[0]}"
+        raise SnapframesError(f"{cause}. The answers so far are in {out}, and the same command goes on from them")
 
 
 @command.command(
@@ -105,7 +176,7 @@ def grade(
 
 
 def _gradable(path: Path) -> Iterator[Path]:
-    from snapframes.bench.sheets import MANIFEST
+    from snapframes.bench.sheets import KEY_ENDING, MANIFEST
 
     if not path.is_dir() or (path / MANIFEST).exists():
         yield path
@@ -113,7 +184,7 @@ def _gradable(path: Path) -> Iterator[Path]:
     for inner in sorted(path.iterdir()):
         if inner.is_dir():
             yield from _gradable(inner)
-        elif inner.suffix == ".json" and not inner.name.endswith(".key.json"):
+        elif inner.suffix == ".json" and not inner.name.endswith(KEY_ENDING):
             with inner.open("rb") as file:
                 yield from [inner] * (b'"snapframes_readings"' in file.read(200))
 
@@ -122,8 +193,10 @@ def _readings(path: Path, keys: Path | None, labels: dict[str, Any]) -> list["Re
     from dataclasses import replace
 
     from snapframes.bench.readings import load_readings
-    from snapframes.bench.sheets import ANSWERS, read_sheet
+    from snapframes.bench.sheets import ANSWERS, KEY_ENDING, read_sheet
 
+    if path.name.endswith(KEY_ENDING):
+        raise InputError(f"{path} is a key; name the sheets, and give the keys' folder as --keys")
     if not path.is_dir():
         return load_readings(path)
     if keys is None:

@@ -1,0 +1,101 @@
+import json
+import shutil
+from pathlib import Path
+
+from snapframes.bench.suites.suite import Recipe, generated_questions, generated_suite
+from tests.bench.solver import answer_all, numbered_questions
+
+EXPORT = "bench export -m claude-opus-5 --chars 20k --questions 30 --out sheets --keys keys"
+
+
+def answer(folder):
+    text = "".join(path.read_text(encoding="utf-8") for path in sorted(folder.glob("*-text.txt")))
+    answers = answer_all(numbered_questions((folder / "questions.txt").read_text(encoding="utf-8")), text)
+    (folder / "answers.json").write_text(json.dumps(answers))
+
+
+def test_sheets_are_answered_pooled_saved_and_graded_again_without_keys(cli):
+    cli(f"{EXPORT} -c text -c none --seeds 1-2")
+    for folder in Path("sheets").iterdir():
+        answer(folder)
+    first = cli("bench grade sheets --keys keys --reader script --method regex --save kept/r.json --json").json
+    assert {s["condition"]: (s["exact"]["right"], s["exact"]["asked"]) for s in first["scores"]} == {
+        "text": (60, 60),
+        "none": (0, 60),
+    }
+    shutil.rmtree("keys")
+    assert cli("bench grade kept --json").json == first
+    assert "Which" not in Path("kept/r.json").read_text()
+    table = cli("bench grade kept/r.json --misses --each --chart c.svg").stdout
+    assert "text, en seed 2" in table
+    assert generated_questions(Recipe(1, 20_000, 30))[0].answers[0] in table
+    assert Path("c.svg").read_text().startswith("<svg")
+
+
+def test_a_sheet_of_frames_holds_no_answer_and_lists_its_files_in_order(cli):
+    cli(f"{EXPORT} -c classic")
+    (folder,) = Path("sheets").iterdir()
+    written = "".join(path.read_text() for path in folder.iterdir() if path.suffix != ".png")
+    for question in generated_questions(Recipe(1, 20_000, 30)):
+        assert question.answers[0].replace("never said", "").strip(", ") not in written
+    instructions = (folder / "instructions.txt").read_text()
+    names = [*sorted(path.name for path in folder.glob("0*")), "questions.txt", "answers.json"]
+    assert "002-frame.png" in names
+    assert sorted(names, key=instructions.index) == names
+
+
+def test_the_recall_command_gives_the_blocks_that_the_frames_number(cli):
+    cli(f"{EXPORT} -c dense+recall")
+    (folder,) = Path("sheets").iterdir()
+    assert "snapframes recall archive.db --block N" in (folder / "instructions.txt").read_text()
+    block = generated_suite(Recipe(1, 20_000, 30)).blocks[-2]
+    assert cli(f"recall {folder}/archive.db --block {block.number}").stdout.strip() == block.text.strip()
+
+
+def test_long_text_is_split_for_a_viewer_and_its_key_travels_with_the_results(cli):
+    Path("notes.txt").write_text("private " * 9000 + "\n" + "short\x07\n" * 4000)
+    cli("bench export -m gpt-5.5 -c text --transcript notes.txt --questions 30 -o sheets --keys keys")
+    (folder,) = Path("sheets").iterdir()
+    texts = [path.read_text() for path in folder.glob("*-text.txt")]
+    assert max(map(len, texts)) < 60_000
+    assert max(len(line) for text in texts for line in text.split("\n")) <= 1000
+    assert ("".join(texts).count("private"), "".join(texts).count("short<U+0007>")) == (9000, 4000)
+    answer(folder)
+    cli("bench grade sheets --keys keys --save r.json")
+    assert "private" not in Path("r.json").read_text()
+    assert cli("bench grade r.json --json").json["scores"][0]["exact"]["right"] == 30
+
+
+def test_answers_are_never_replaced_nor_joined_to_another_key(cli):
+    cli(f"{EXPORT} -c text --chars 90k")
+    assert "--force" in cli(f"{EXPORT} -c text", status=1).stderr
+    shutil.move("keys", "old-keys")
+    cli(f"{EXPORT} -c text --force")
+    folder = Path("sheets/text-en-1")
+    assert len(list(folder.glob("*-text.txt"))) == 1
+    answer(folder)
+    assert "has been answered" in cli(f"{EXPORT} -c text --force", status=1).stderr
+    assert "is not in old-keys" in cli("bench grade sheets --keys old-keys", status=1).stderr
+
+
+def test_bad_input_is_named(cli):
+    assert "outside --out" in cli(f"{EXPORT} --keys sheets/keys", status=2).stderr
+    cli(f"{EXPORT} -c none --seeds 9-1", status=2)
+    cli(f"{EXPORT} -c none --tokens 9k", status=2)
+    cli(f"{EXPORT} -c none")
+    assert "no answers to grade" in cli("bench grade sheets --keys keys", status=1).stderr
+    assert "is a key" in cli(f"bench grade {next(Path('keys').iterdir())}", status=1).stderr
+    answers = Path("sheets/none-en-1/answers.json")
+    for content in ("{", "[1]", '{"77": "x"}'):
+        answers.write_text(content)
+        assert "answers.json" in cli("bench grade sheets --keys keys", status=1).stderr
+    answers.write_text('{"1": "x"}')
+    assert "29 of its questions" in cli("bench grade sheets --keys keys --save r.json").stderr
+    saved = Path("r.json").read_text()
+    for old, new, said in (
+        ('"seed": 1', '"seed": 2', "not those"),
+        ('s": 1,', 's": 9,', "newer"),
+        ("recipe", "r", "damaged"),
+    ):
+        Path("r.json").write_text(saved.replace(old, new, 1))
+        assert said in cli("bench grade r.json", status=1).stderr
