@@ -20,14 +20,20 @@ from pathlib import Path
 
 import numpy as np
 
+from snapframes.logs.source import load_source
 from snapframes.profiles.resolve import profile_for
 from snapframes.tokens.estimator import FEATURE_COUNT, WEIGHT_UNIT, WEIGHTS_FILE, byte_pairs, pair_features
 from snapframes.tokens.meter import TOOL_FRAMING_TOKENS
 
 FAMILIES = ("claude", "claude-4.7", "gpt", "gemini", "qwen")
 LANGUAGES = ("zh_CN", "zh_TW", "ja", "ko", "ru", "el", "de", "fr", "vi", "he", "ar", "hi", "th")
+CJK = re.compile("[\u3000-\u9fff\uff00-\uffef]")
 FOLDS = 5
 PULL_TO_PRIOR = 0.004
+# Tokens have a longest length, so no pair is free. Rules of dashes make the longest ones.
+LEAST_WEIGHTS = np.array([1 / 32] * (FEATURE_COUNT - 1) + [1 / 64])
+# Both kinds of Chinese share a weight. It leans to the dearer kind, since a low estimate overflows a window.
+EMPHASIS = {"zh_CN": 0.3, "zh_TW": 1.2}
 
 
 def is_held_out(source):
@@ -91,20 +97,37 @@ def unbilled_samples(locale_folder, seed):
     return samples
 
 
+def held_out_conversation(folder):
+    """Chinese and Japanese that people and agents wrote in the logs beside the bills, less all that the fit saw."""
+    rows = billed_rows(Path(folder, "billed-text.jsonl"))
+    seen = "\n".join(text for family in rows.values() for text, _, _, held in family if not held)
+    texts = {}
+    for language in ("chinese", "japanese"):
+        lines = []
+        for path in sorted(Path(folder).glob(f"*/{language}-*")):
+            for message in load_source(str(path), profile_for("gpt-5.5")).transcript.messages:
+                lines += [line for part in message.parts for line in part.text.split("\n")]
+        mostly = (line for line in dict.fromkeys(lines) if 2 * len(CJK.findall(line)) > len(line))
+        if text := "\n".join(line for line in mostly if line not in seen):
+            texts[f"{language}-conversation"] = text
+    return texts
+
+
 def features(text):
     pairs = byte_pairs(b"\n" + text.encode("utf-8", "surrogatepass"))
     return np.bincount(pair_features()[pairs], minlength=FEATURE_COUNT)
 
 
 def fit(examples):
-    """Non-negative least squares on relative error; pairs that are seldom seen stay near half a token."""
+    """Bounded least squares on relative error; pairs that are seldom seen stay near half a token."""
     from scipy.optimize import nnls
 
     rows = np.array([features(text) * weight / tokens for text, tokens, weight in examples])
     wanted = np.array([weight for _, _, weight in examples])
     pull = np.eye(FEATURE_COUNT) * PULL_TO_PRIOR**0.5
-    weights, _ = nnls(np.vstack([rows, pull]), np.concatenate([wanted, pull.diagonal() * 0.5]), maxiter=50_000)
-    return np.round(weights * WEIGHT_UNIT).astype(int)
+    rows, wanted = np.vstack([rows, pull]), np.concatenate([wanted, pull.diagonal() * 0.5])
+    surplus, _ = nnls(rows, wanted - rows @ LEAST_WEIGHTS, maxiter=50_000)
+    return np.round((LEAST_WEIGHTS + surplus) * WEIGHT_UNIT).astype(int)
 
 
 def estimate(text, weights):
@@ -123,12 +146,14 @@ def main():
     fitted_texts = [text for rows in billed.values() for text, _, _, held in rows if not held]
     conversation = [line for text in fitted_texts for line in text.split("\n") if re.search("[\u3040-\u9fff]{4}", line)]
     taught["conversation"] = ["\n".join(conversation[start::12]) for start in range(12)]
+    joined = {kind: "\n".join(texts) for kind, texts in unseen.items()}
+    joined |= held_out_conversation(Path(arguments.billed_text).parent)
     fitted = {}
     for family in FAMILIES:
         examples = [(text, tokens, 1.0) for text, tokens, _, held in billed[family] if not held]
         # Each family was billed for other kinds of code, so the others' texts fill its gaps.
         examples += [(text, count[family](text), 0.4) for text in fitted_texts[::3]]
-        examples += [(text, count[family](text), 0.6) for texts in taught.values() for text in texts]
+        examples += [(t, count[family](t), EMPHASIS.get(kind, 0.6)) for kind, texts in taught.items() for t in texts]
         weights = fitted[family] = fit(examples)
         held = np.array([(estimate(t, weights) + f, n + f) for t, n, f, held in billed[family] if held])
         if len(held):
@@ -137,7 +162,6 @@ def main():
                 f"{family}: {len(held)} held-out bills, median error {np.median(errors):.1%}, "
                 f"90th percentile {np.percentile(errors, 90):.1%}, total {held[:, 0].sum() / held[:, 1].sum() - 1:+.1%}"
             )
-        joined = {kind: "\n".join(texts) for kind, texts in unseen.items()}
         print(f"  {family}:", *(f"{k} {estimate(t, weights) / count[family](t) - 1:+.0%}" for k, t in joined.items()))
     if arguments.write:
         lines = (f"{json.dumps(family)}: {json.dumps(weights.tolist())}" for family, weights in fitted.items())

@@ -1,7 +1,7 @@
 """How providers resize and bill an image. This is the only place that prices pixels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Size = tuple[int, int]
@@ -170,11 +170,11 @@ _GEMINI_LEVELS = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 def image_tokens(billing: Billing, width: int, height: int, detail: str = "auto") -> int:
     """The whole price of an image that the caller sent at the given detail."""
     if isinstance(billing, OpenAIPatches):
-        return billing.tokens(width, height, detail)
+        return billing.tokens(width, height, detail) + billing.per_image_tokens
     if isinstance(billing, OpenAITiles) and detail == "low":
-        return billing.base_tokens
+        return billing.base_tokens + billing.per_image_tokens
     if isinstance(billing, GeminiBudget) and detail in _GEMINI_LEVELS:
-        billing = GeminiBudget(_GEMINI_LEVELS[detail])
+        billing = replace(billing, budget_tokens=_GEMINI_LEVELS[detail])
     return billing.tokens(width, height) + billing.per_image_tokens
 
 

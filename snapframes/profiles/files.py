@@ -1,14 +1,19 @@
 """Profiles as JSON files."""
 
 import json
+import math
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated
 
 from snapframes.errors import InputError
+from snapframes.profiles.billing import Billing, ClaudePatches, OpenAIPatches
 from snapframes.profiles.profile import Profile
 
 FORMAT_VERSION = 1
+_POSITIVE = {"window_tokens", "first_tier_tokens", "request_bytes", "side_px", "budget_tokens", "tile_tokens"}
+_POSITIVE |= {"max_side", "max_tokens", "max_patches", "low_side", "low_patches", "multiplier", "patch", "max_pixels"}
 
 
 def profile_json(profile: Profile) -> str:
@@ -16,25 +21,34 @@ def profile_json(profile: Profile) -> str:
 
 
 def load_profile(path: str | os.PathLike[str]) -> Profile:
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import Field, TypeAdapter, ValidationError
 
     try:
-        stored = json.loads(Path(path).read_bytes())
+        stored = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the profile {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RuntimeError) as error:
         raise InputError(f"the profile {path} is not valid JSON: {error}") from error
     version = stored.pop("snapframes_profile", None) if isinstance(stored, dict) else None
-    if not isinstance(version, int):
+    if type(version) is not int or version < 1:
         raise InputError(f"{path} is not a profile; `snapframes models MODEL --save FILE` writes one to start from")
     if version > FORMAT_VERSION:
         raise InputError(f"the profile {path} has format {version}, newer than this snapframes reads; upgrade it")
     try:
+        # By its kind, or a fault in the billing would be reported against a rule that the user never chose.
+        if stored.get("billing") is not None:
+            TypeAdapter(dict[str, Annotated[Billing, Field(discriminator="kind")]]).validate_python(
+                {"billing": stored["billing"]}
+            )
         profile = TypeAdapter(Profile).validate_python(stored)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"the profile {path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
     _check_fields(stored, asdict(profile), path)
+    if isinstance(billing := profile.billing, OpenAIPatches) and billing.original_side and not billing.original_patches:
+        raise InputError(f"the profile {path}: original_side goes with original_patches")
+    if isinstance(billing, ClaudePatches) and billing.max_side < billing.grid:
+        raise InputError(f"the profile {path}: max_side cannot be under one patch of {billing.grid} px")
     return profile
 
 
@@ -46,17 +60,5 @@ def _check_fields(stored: dict[str, object], loaded: dict[str, object], path: ob
         inner = loaded[name]
         if isinstance(value, dict) and isinstance(inner, dict):
             _check_fields(value, inner, path)
-        elif isinstance(inner, int | float) and (inner < 0 or (inner == 0 and name in _POSITIVE)):
+        elif isinstance(inner, int | float) and (not 0 <= inner < math.inf or (inner == 0 and name in _POSITIVE)):
             raise InputError(f"the profile {path}: {name} cannot be {value}")
-
-
-_POSITIVE = {
-    "window_tokens",
-    "request_bytes",
-    "side_px",
-    "max_side",
-    "max_tokens",
-    "max_patches",
-    "patch",
-    "max_pixels",
-}

@@ -27,12 +27,8 @@ def prices_for(profile: Profile, input_tokens: int, when: datetime) -> Prices | 
     plain = _rate(rates.input_mtok, input_tokens)
     if plain is None:
         return None
-    return Prices(
-        input=plain,
-        cache_read=_rate(rates.cache_read_mtok, input_tokens) or plain,
-        cache_write=_rate(rates.cache_write_mtok, input_tokens) or plain,
-        output=_rate(rates.output_mtok, input_tokens) or plain,
-    )
+    others = (_rate(rate, input_tokens) for rate in (rates.cache_read_mtok, rates.cache_write_mtok, rates.output_mtok))
+    return Prices(plain, *(plain if rate is None else rate for rate in others))
 
 
 def _rate(price: Any, input_tokens: int) -> float | None:

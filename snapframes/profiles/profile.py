@@ -1,8 +1,9 @@
 """The profile of one model on one route."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
+from snapframes.errors import InputError
 from snapframes.profiles.billing import Billing
 
 Provider = Literal["anthropic", "openai", "google", "other"]
@@ -56,6 +57,11 @@ class Profile:
     prices: Prices | None = None
     source: str = ""
     notes: tuple[str, ...] = field(default=())
+
+    def __post_init__(self) -> None:
+        for name, choices in (("provider", get_args(Provider)), ("tokenizer", get_args(TokenizerFamily))):
+            if getattr(self, name) not in choices:
+                raise InputError(f"a profile's {name} is one of {', '.join(choices)}, not {getattr(self, name)!r}")
 
     @property
     def default_budget(self) -> int:

@@ -50,7 +50,7 @@ def estimate_tokens(text: str, family: str) -> int:
     total = 0
     for start in range(0, len(data) - 1, _PIECE_BYTES):
         total += int(weights.take(byte_pairs(data[start : start + _PIECE_BYTES + 1])).sum(dtype=np.int64))
-    return max(bool(text), (total + WEIGHT_UNIT // 2) // WEIGHT_UNIT)
+    return max(1 if text else 0, (total + WEIGHT_UNIT // 2) // WEIGHT_UNIT)
 
 
 def byte_pairs(data: bytes) -> NDArray[np.intp]:

@@ -2,9 +2,11 @@
 
 import json
 import math
+import numbers
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from snapframes.errors import InputError
 from snapframes.profiles.profile import Profile
 from snapframes.tokens.estimator import estimate_tokens
 from snapframes.tokens.media import image_size, media_tokens
@@ -39,6 +41,17 @@ def total(sizes: Iterable[Size]) -> Size:
     return Size(*map(sum, columns[:4]), *map(max, columns[4:])) if columns else Size()
 
 
+def _counted(counter: Callable[[str], int], text: str) -> float:
+    if not callable(counter):
+        raise InputError(f"counter must be a function from a text to its number of tokens, not {counter!r:.60}")
+    tokens = counter(text)
+    if not (isinstance(tokens, numbers.Real) and 0 <= float(tokens) < math.inf):
+        raise InputError(
+            f"counter must return a number of tokens, not {tokens!r:.60}; for a list of them, use its len()"
+        )
+    return float(tokens)
+
+
 class Meter:
     """`scale` corrects text estimates by what the provider was seen to bill. Image prices need none."""
 
@@ -50,7 +63,7 @@ class Meter:
     def text(self, text: str) -> int:
         if not text:
             return 0
-        tokens = self.counter(text) if self.counter else estimate_tokens(text, self.profile.tokenizer)
+        tokens = _counted(self.counter, text) if self.counter else estimate_tokens(text, self.profile.tokenizer)
         return math.ceil(tokens * self.scale)
 
     def part(self, part: Part) -> Size:
@@ -66,11 +79,12 @@ class Meter:
             return Size(tokens, 0, 0, size)
         media = sum(media_tokens(media, self.profile) for media in part.media)
         images = [media for media in part.media if media.is_image]
+        later_media = len(part.media) - 1
         return Size(
             tokens + media,
             media,
             len(images),
-            size + sum(len(media.data) + len(media.url) for media in part.media),
+            size + sum(len(media.data) + len(media.url) for media in part.media) + later_media * PART_FRAMING_BYTES,
             max((max(image_size(image) or (0,)) for image in images), default=0),
             max((len(image.data) for image in images), default=0),
         )
@@ -100,6 +114,8 @@ class Meter:
             tokens += self.messages(map(codec.read, settings.get(codec.messages_key, ()))).tokens
             if tools := codec.raw_tools(settings):
                 tokens += self.text(json_text(tools)) + _TOOL_PROMPT_TOKENS.get(self.profile.provider, 0)
+            if schema := codec.reply_schema(settings):
+                tokens += self.text(json_text(schema))
             request.memo.update(meter=self, size=Size(tokens, 0, 0, len(json.dumps(settings, default=repr))))
         return total([request.memo["size"], self.messages(request.preamble)])
 

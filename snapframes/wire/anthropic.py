@@ -1,20 +1,20 @@
 """Anthropic Messages."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from snapframes.transcript.message import Json, Kind, Media, Message, Part, Role, Tool, standard_base64
-from snapframes.transcript.parts import arguments_object, call_part, media_part, other_part, text_part
-from snapframes.wire.codec import Codec, base64_text, content_list, native_part, present, result_part, unsent_note
+from snapframes.transcript.parts import arguments_object, call_part, media_part, text_part
+from snapframes.wire.attachments import WEB_IMAGE_TYPES, base64_text, native_part, unsent_note
+from snapframes.wire.codec import Codec, content_list, present, result_part
 
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_OWNERS = {"tool_use": "assistant", "tool_result": "user"}
 
 
 class Anthropic(Codec):
     name = "anthropic"
     messages_key = "messages"
-    unique_call_ids = True
+    call_id_keys = ("id", "tool_use_id")
     server_history_keys = ("thread",)
     cache_key = "cache_control"
 
@@ -34,13 +34,19 @@ class Anthropic(Codec):
 
     def read_tools(self, body: Json) -> list[Tool]:
         tools = [tool for tool in body.get("tools") or () if "input_schema" in tool]
-        return [Tool(tool["name"], tool.get("description", ""), tool["input_schema"]) for tool in tools]
+        return [Tool(tool["name"], tool.get("description") or "", tool["input_schema"]) for tool in tools]
 
     def write_tool(self, tool: Tool) -> Json:
         return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
 
     def envelope(self, system: Any, tools: Any) -> Json:
         return present(system=system, tools=tools)
+
+    def reply_schema(self, body: Json) -> Any:
+        return (body.get("output_config") or {}).get("format") or body.get("output_format")
+
+    def refuses_text(self, text: str) -> bool:
+        return not text or text.isspace()
 
     def cache_marker(self, later_markers: Sequence[Json]) -> Json:
         # Longer lifetimes must come first.
@@ -57,6 +63,8 @@ def _part(role: Role, block: Json) -> Part:
     if kind in ("thinking", "redacted_thinking"):
         sealed = block.get("signature") or block.get("data") or ""
         return Part(Kind.REASONING, str(block.get("thinking") or ""), opaque_chars=len(sealed), raw=block)
+    if kind in _OWNERS and role != _OWNERS[kind]:
+        raise ValueError(f"a {kind} block belongs in a message with the role {_OWNERS[kind]!r}")
     if kind == "tool_use":
         return call_part(block["name"], block["id"], block.get("input"), raw=block)
     if kind == "tool_result":
@@ -71,7 +79,7 @@ def _part(role: Role, block: Json) -> Part:
         return call_part(block.get("name", kind), block.get("id", ""), block.get("input"), native=True, raw=block)
     if kind.endswith("_tool_result"):
         return native_part(block, Kind.RESULT, str(block.get("tool_use_id", "")))
-    return other_part(block)
+    return native_part(block)
 
 
 def _attachment(role: Role, block: Json) -> Part:
@@ -79,7 +87,7 @@ def _attachment(role: Role, block: Json) -> Part:
     if source.get("type") == "text":
         return Part(Kind.OTHER, str(source.get("data", "")), "document", native=True, raw=block)
     if source.get("type") == "content":
-        return replace(other_part(block), tool="document")
+        return native_part(block)
     mime = str(source.get("media_type") or ("image/*" if block["type"] == "image" else "application/pdf"))
     url = str(source.get("url") or source.get("file_id") or "")
     return media_part(role, Media(mime, base64_text(source.get("data", "")), url), block)
@@ -90,7 +98,7 @@ def _blocks(part: Part) -> Iterator[Json]:
         yield {"type": "tool_use", "id": part.call_id, "name": part.tool, "input": arguments_object(part.arguments)}
     elif part.is_result:
         block: Json = {"type": "tool_result", "tool_use_id": part.call_id, "content": part.text}
-        if part.is_error and "status" not in (part.raw or ()):
+        if part.is_error and not (isinstance(part.raw, dict) and part.raw.get("status")):
             # An error result may hold only text, and some.
             notes = "".join(f"\n{unsent_note(media)}" for media in part.media)
             block |= {"is_error": True, "content": part.text + notes or "(no output)"}
@@ -107,7 +115,7 @@ def _media_block(media: Media) -> Json:
     kind = "image" if media.is_image else "document"
     if media.url.startswith("http") and (media.is_image or media.mime == "application/pdf"):
         return {"type": kind, "source": {"type": "url", "url": media.url}}
-    if media.data and media.mime in (*_IMAGE_TYPES, "application/pdf"):
+    if media.data and media.mime in (*WEB_IMAGE_TYPES, "application/pdf"):
         return {
             "type": kind,
             "source": {"type": "base64", "media_type": media.mime, "data": standard_base64(media.data)},

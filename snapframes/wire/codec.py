@@ -1,14 +1,13 @@
 """What a codec provides, and helpers that all of them use."""
 
 import base64
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from enum import Enum
 from typing import Any
 
-from snapframes.transcript.message import Json, Kind, Media, Message, Part, Tool, standard_base64
-from snapframes.transcript.parts import other_part
+from snapframes.transcript.message import Json, Kind, Message, Part, Tool
 
 _SCALARS = (str, int, float, bool, bytes, type(None))
 
@@ -20,7 +19,11 @@ class Codec(ABC):
     results_adjacent = True
     # The results of one round must share a message.
     results_together = False
-    unique_call_ids = False
+    # Where a call and a result hold their id, if a call is known by its id alone.
+    call_id_keys: tuple[str, str] | None = None
+    # An id need be unique only within its round.
+    ids_may_recur = False
+    reasoning_needs_successor = False
     # System messages may stand anywhere among the messages.
     free_system_messages = False
     # Keys of a request whose history the server holds.
@@ -50,6 +53,18 @@ class Codec(ABC):
     def raw_tools(self, body: Json) -> Any:
         return body.get("tools")
 
+    def reply_schema(self, body: Json) -> Any:
+        """The schema that the reply must follow, which is billed as input."""
+        return None
+
+    def refuses_text(self, text: str) -> bool:
+        """Whether the provider rejects this text as empty."""
+        return False
+
+    def missing_result(self, call: Part, text: str) -> Part | None:
+        """A result for a call that never got one, or None if there is no such thing."""
+        return None if call.native else Part(Kind.RESULT, text, call.tool, call.call_id)
+
     def cache_marker(self, later_markers: Sequence[Json]) -> Json | None:
         """A marker that may stand before the given ones, or None if this format has none."""
         return None
@@ -61,13 +76,19 @@ class Codec(ABC):
             if message.format != self.name or not isinstance(part.raw, dict):
                 blocks.extend(build(part))
             elif part.edited:
-                blocks.extend({**part.raw, **block} for block in build(part))
+                blocks.extend(self._over(part.raw, block) for block in build(part))
             else:
                 blocks.append(part.raw)
         return blocks
 
     def kept_keys(self, message: Message) -> Json:
         return message.raw if message.raw and message.format == self.name else {}
+
+    def _over(self, raw: Json, block: Json) -> Json:
+        """An edited block keeps its other keys, unless it has become a block of another type."""
+        if raw.get("type") == block.get("type") and ("type" in raw or raw.keys() & block.keys()):
+            return {**raw, **block}
+        return {**block, **{key: value for key, value in raw.items() if key == self.cache_key}}
 
 
 def plain(value: Any) -> Any:
@@ -83,30 +104,24 @@ def plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         # Google's SDK leaves out empty fields; the other two leave out those never set.
         google = type(value).__module__.startswith("google.")
+        unsent = getattr(value, "__api_exclude__", None)
         return value.model_dump(
-            mode="json", by_alias=True, exclude_none=google, exclude_unset=not google, warnings=False
+            mode="json", by_alias=True, exclude=unsent, exclude_none=google, exclude_unset=not google, warnings=False
         )
     if isinstance(value, str):
         return str.__str__(value)
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    if type(value).__module__.startswith("PIL."):
+        # Google's SDK takes a Pillow image as a part.
+        file = io.BytesIO()
+        (value if value.mode in ("1", "L", "P", "RGB", "RGBA") else value.convert("RGB")).save(file, "PNG")
+        return {"inlineData": {"mimeType": "image/png", "data": base64.b64encode(file.getvalue()).decode()}}
     raise TypeError(f"{type(value).__name__} is neither JSON data nor an SDK object")
 
 
 def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
-
-
-def base64_text(data: str | bytes) -> str:
-    return base64.b64encode(data).decode() if isinstance(data, bytes) else str(data)
-
-
-def data_url(media: Media) -> str:
-    return media.url or f"data:{media.mime};base64,{standard_base64(media.data)}"
-
-
-def unsent_note(media: Media) -> str:
-    return (
-        f"[snapframes] An attachment ({media.mime}{', ' + media.url[:200] if media.url else ''}) cannot be sent here."
-    )
 
 
 def content_list(content: Any, text_type: str) -> list[Any]:
@@ -126,8 +141,3 @@ def result_part(content: Iterable[Part], **facts: Any) -> Part:
     text = "\n".join(part.text for part in parts if part.text)
     media = tuple(media for part in parts for media in part.media)
     return Part(Kind.RESULT, text, media=media, opaque_chars=sum(part.opaque_chars for part in parts), **facts)
-
-
-def native_part(raw: Json, kind: Kind, call_id: str) -> Part:
-    part = other_part(raw, kind, call_id)
-    return replace(part, tool=str(raw.get("name") or part.tool))

@@ -1,6 +1,8 @@
 """A transcript from a log or another format, as a request body that the provider accepts."""
 
+import math
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -8,15 +10,18 @@ from typing import Any
 
 from snapframes.transcript.history import OpenCalls
 from snapframes.transcript.message import Json, Kind, Message, Part, Role, Tool, Transcript
-from snapframes.transcript.parts import sendable
-from snapframes.wire.codec import Codec, unsent_note
+from snapframes.transcript.parts import arguments_object, sendable
+from snapframes.wire.attachments import unsent_note, verified
+from snapframes.wire.call_ids import fresh_id
+from snapframes.wire.codec import Codec
 from snapframes.wire.formats import CODECS
-from snapframes.wire.repair import fresh_id, repaired
+from snapframes.wire.repair import repaired
 from snapframes.wire.request import Request, read_message
 
 _NO_OPENING = Message("user", (Part(Kind.CONTEXT, "[snapframes] The opening prompt was not recorded."),))
 CLOSING = Message("user", (Part(Kind.CONTEXT, "[snapframes] The recorded history ends here."),))
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
+_HIDDEN_IN_JSON = re.compile(r"\\u[dD][89a-fA-F]|NaN|Infinity|\d[eE]\+?\d{3}")
 # The shortest limits among the providers.
 _LONGEST_ID, _LONGEST_NAME = 40, 64
 
@@ -36,8 +41,8 @@ def request_body(transcript: Transcript, codec: Codec) -> Json:
     start = next((index for index, message in enumerate(messages) if message.role != "system"), len(messages))
     leading = [part.text for message in messages[:start] for part in message.parts if not part.native]
     system = sendable("\n\n".join(text for text in (transcript.system, *leading) if text.strip()))
-    tools = [codec.write_tool(Tool(_safe_name(t.name), t.description, t.parameters)) for t in transcript.tools]
-    body = codec.envelope(system, tools)
+    tools = {tool.name: tool for tool in map(_portable_tool, transcript.tools)}
+    body = codec.envelope(system, [codec.write_tool(tool) for tool in tools.values()])
 
     portable = portable_messages(messages[start:], codec)
     if not portable or portable[0].role != "user":
@@ -73,11 +78,17 @@ def in_format(messages: Sequence[Message], codec: Codec) -> list[Message]:
     return converted
 
 
+def _portable_tool(tool: Tool) -> Tool:
+    schema = _sendable_values(tool.parameters) if isinstance(tool.parameters, dict) else {}
+    return Tool(_safe_name(tool.name), sendable(tool.description), {**schema, "type": "object"})
+
+
 def _portable(message: Message, codec: Codec) -> Message:
     role: Role = "user" if message.role == "system" and not codec.free_system_messages else message.role
     parts = []
     for part in message.parts:
-        part = replace(part, text=sendable(part.text), arguments=_sendable_values(part.arguments), raw=None)
+        arguments, media = _sendable_arguments(part.arguments), tuple(map(verified, part.media))
+        part = replace(part, text=sendable(part.text), arguments=arguments, media=media, raw=None)
         if part.is_call or part.is_result:
             parts.append(replace(part, running=False))
         elif part.kind is not Kind.REASONING and (part.text.strip() or part.media):
@@ -116,8 +127,19 @@ def _with_unique_ids(messages: list[Message]) -> Iterator[Message]:
 
 
 def _safe_name(name: str) -> str:
-    safe = _UNSAFE.sub("_", name)[:_LONGEST_NAME]
-    return safe if safe[:1].isalpha() or safe[:1] == "_" else f"_{safe}"[:_LONGEST_NAME]
+    safe = _UNSAFE.sub("_", name)
+    safe = safe if safe[:1].isalpha() or safe[:1] == "_" else f"_{safe}"
+    if len(safe) <= _LONGEST_NAME and name.isascii():
+        return safe
+    # Cutting a name, or blanking its letters, could make two tools one.
+    return f"{safe[: _LONGEST_NAME - 9]}_{zlib.crc32(sendable(name).encode()):08x}"
+
+
+def _sendable_arguments(arguments: Any) -> Any:
+    """Arguments in a JSON string may hide, behind its syntax, values that cannot be sent as an object."""
+    if isinstance(arguments, str) and _HIDDEN_IN_JSON.search(arguments):
+        arguments = arguments_object(arguments)
+    return _sendable_values(arguments)
 
 
 def _sendable_values(value: Any) -> Any:
@@ -125,4 +147,6 @@ def _sendable_values(value: Any) -> Any:
         return {sendable(str(key)): _sendable_values(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_sendable_values(inner) for inner in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     return sendable(value) if isinstance(value, str) else value

@@ -16,14 +16,17 @@ _ANTHROPIC, _CHAT, _RESPONSES, _GEMINI = CODECS
 _BY_PROVIDER = {"anthropic": {_ANTHROPIC}, "openai": {_CHAT, _RESPONSES}, "google": {_CHAT}, "other": {_CHAT}}
 _BY_BLOCK_TYPE = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), (_ANTHROPIC,)),
-    **dict.fromkeys(("image_url", "file"), (_CHAT,)),
+    **dict.fromkeys(("server_tool_use", "mcp_tool_use", "search_result", "compaction"), (_ANTHROPIC,)),
+    **dict.fromkeys(("image_url", "file", "input_audio"), (_CHAT,)),
     **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), (_RESPONSES,)),
     "text": (_ANTHROPIC, _CHAT),
 }
+_GEMINI_PART_KEYS = {"text", "uri", "inlineData", "fileData", "functionCall", "functionResponse"}
+_GEMINI_PART_KEYS |= {"inline_data", "file_data", "function_call", "function_response"}
 
 
 def codec_named(name: str) -> Codec:
-    if name not in CODECS:
+    if not isinstance(name, str) or name not in CODECS:
         raise InputError(f"unknown format {name!r}; use one of {', '.join(CODECS)}")
     return CODECS[name]
 
@@ -55,10 +58,13 @@ def _clues(body: Mapping[str, Any], messages: Iterable[Any]) -> Iterator[tuple[s
     if keyed := tuple(name for name, codec in CODECS.items() if codec.messages_key in body):
         yield keyed
     for index, message in enumerate(messages):
+        if isinstance(message, str | list):
+            yield (_GEMINI,)
         yield from _message_clues(message if isinstance(message, Mapping) else _fields_of(message), index)
     if "system" in body and "messages" in body:
         yield (_ANTHROPIC,)
-    for tool in body.get("tools") or () if isinstance(body.get("tools"), list) else ():
+    tools = body.get("tools")
+    for tool in tools if isinstance(tools, list | tuple) else ():
         if isinstance(tool, Mapping):
             for key, name in (("input_schema", _ANTHROPIC), ("function", _CHAT), ("parameters", _RESPONSES)):
                 if key in tool:
@@ -66,15 +72,23 @@ def _clues(body: Mapping[str, Any], messages: Iterable[Any]) -> Iterator[tuple[s
 
 
 def _fields_of(message: Any) -> Mapping[str, Any]:
-    fields = plain(message) if hasattr(message, "model_dump") else {}
+    try:
+        fields = plain(message)
+    except (TypeError, ValueError, RecursionError):
+        # Reading the message will say what is wrong with it.
+        return {}
     return fields if isinstance(fields, dict) else {}
 
 
 def _message_clues(message: Mapping[str, Any], index: int) -> Iterator[tuple[str, ...]]:
     role, content = message.get("role"), message.get("content")
-    if "parts" in message or role == "model":
+    if (
+        "parts" in message
+        or role == "model"
+        or (message.keys() & _GEMINI_PART_KEYS and not (role or "type" in message))
+    ):
         yield (_GEMINI,)
-    elif role in ("tool", "function") or "tool_calls" in message:
+    elif role in ("tool", "function") or message.keys() & {"tool_calls", "function_call", "refusal"}:
         yield (_CHAT,)
     elif role is None and "type" in message:
         yield (_RESPONSES,)
@@ -86,5 +100,7 @@ def _message_clues(message: Mapping[str, Any], index: int) -> Iterator[tuple[str
                 yield _BY_BLOCK_TYPE[kind]
         if role == "developer" or (role == "system" and index == 0):
             yield (_CHAT, _RESPONSES)
+        if message.get("phase"):
+            yield (_RESPONSES,)
         if message.get("type") == "message":
             yield (_ANTHROPIC, _RESPONSES)

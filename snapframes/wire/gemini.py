@@ -7,11 +7,13 @@ from typing import Any
 
 from snapframes.transcript.message import Json, Kind, Media, Message, Part, Role, Tool, standard_base64
 from snapframes.transcript.parts import arguments_object, call_part, json_text, media_part, other_part, text_part
-from snapframes.wire.codec import Codec, base64_text, present, unsent_note
+from snapframes.wire.attachments import base64_text, unsent_note
+from snapframes.wire.codec import Codec, present
 
 # Google's documented stand-in for the signature of a call that Gemini did not make.
 _PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
 _LEVEL = "MEDIA_RESOLUTION_"
+_REFUSED_TYPES = ("image/gif", "image/svg+xml", "application/octet-stream")
 
 
 class Gemini(Codec):
@@ -42,6 +44,12 @@ class Gemini(Codec):
     def raw_tools(self, body: Json) -> Any:
         return setting(body, "tools")
 
+    def reply_schema(self, body: Json) -> Any:
+        return setting(body, "responseJsonSchema") or setting(body, "responseSchema")
+
+    def refuses_text(self, text: str) -> bool:
+        return not text
+
     def read_tools(self, body: Json) -> list[Tool]:
         return [
             Tool(function["name"], function.get("description") or "", _json_schema(function))
@@ -56,6 +64,14 @@ class Gemini(Codec):
     def envelope(self, system: Any, tools: Any) -> Json:
         instruction = {"parts": [{"text": system}]} if system and isinstance(system, str) else system
         return present(systemInstruction=instruction, tools=tools)
+
+
+def as_content(item: Any) -> Any:
+    """Google's SDK takes a string, a part or a list of parts in place of a content."""
+    if isinstance(item, str | list) or (isinstance(item, dict) and item and not item.keys() & {"role", "parts"}):
+        parts = _parts({"parts": [item] if isinstance(item, str) else item})
+        return {"role": "model" if any(_get(part, "functionCall") for part in parts) else "user", "parts": parts}
+    return item
 
 
 def setting(body: Json, name: str) -> Any:
@@ -77,9 +93,8 @@ def _parts(content: Json) -> list[Json]:
 
 def _part(role: Role, block: Json) -> Part:
     signature = _get(block, "thoughtSignature") or ""
-    return (
-        replace(_unsigned_part(role, block), opaque_chars=len(signature)) if signature else _unsigned_part(role, block)
-    )
+    part = _unsigned_part(role, block)
+    return part if signature in ("", _PLACEHOLDER_SIGNATURE) else replace(part, opaque_chars=len(signature))
 
 
 def _unsigned_part(role: Role, block: Json) -> Part:
@@ -88,8 +103,12 @@ def _unsigned_part(role: Role, block: Json) -> Part:
     if block.get("text") is not None:
         return text_part(role, block["text"], block)
     if call := _get(block, "functionCall"):
+        if role != "assistant":
+            raise ValueError("a function call belongs in a content with the role 'model'")
         return call_part(call["name"], call.get("id") or "", call.get("args"), raw=block)
     if result := _get(block, "functionResponse"):
+        if role != "user":
+            raise ValueError("a function response belongs in a content with the role 'user'")
         response = result.get("response") or {}
         only = next(iter(response.values())) if isinstance(response, dict) and len(response) == 1 else response
         return Part(
@@ -106,7 +125,10 @@ def _unsigned_part(role: Role, block: Json) -> Part:
 
 
 def _media(block: Json) -> Media | None:
-    file = _get(block, "inlineData") or _get(block, "fileData")
+    # The SDK also takes an uploaded `File` itself as a part.
+    file = (
+        _get(block, "inlineData") or _get(block, "fileData") or ("uri" in block and {**block, "fileUri": block["uri"]})
+    )
     if not file:
         return None
     level = str((_get(block, "mediaResolution") or {}).get("level") or "auto").removeprefix(_LEVEL).lower()
@@ -121,21 +143,25 @@ def _blocks(part: Part) -> Iterator[Json]:
         }
     elif part.is_result:
         response = {"error" if part.is_error else "output": part.text}
-        files = [{"inlineData": _inline(media)} for media in part.media if media.data]
-        if unsent := [unsent_note(media) for media in part.media if not media.data]:
+        files = [{"inlineData": _inline(media)} for media in part.media if _is_sendable(media)]
+        if unsent := [unsent_note(media) for media in part.media if not _is_sendable(media)]:
             response["attachments"] = "\n".join(unsent)
-        key = "function_response" if "function_response" in (part.raw or ()) else "functionResponse"
+        key = "function_response" if (part.raw or {}).get("function_response") else "functionResponse"
         yield {key: {**present(id=part.call_id), "name": part.tool, "response": response, **present(parts=files)}}
     else:
         if part.text:
             yield {"text": part.text}
         for media in part.media:
-            if not media.data:
+            if not _is_sendable(media):
                 yield {"text": unsent_note(media)}
-            elif media.detail == "high":
-                yield {"inlineData": _inline(media), "mediaResolution": {"level": f"{_LEVEL}HIGH"}}
+            elif media.detail in ("high", "ultra_high"):
+                yield {"inlineData": _inline(media), "mediaResolution": {"level": _LEVEL + media.detail.upper()}}
             else:
                 yield {"inlineData": _inline(media)}
+
+
+def _is_sendable(media: Media) -> bool:
+    return bool(media.data) and media.mime not in _REFUSED_TYPES
 
 
 def _inline(media: Media) -> Json:

@@ -14,14 +14,18 @@ from snapframes.transcript.parts import (
     other_part,
     text_part,
 )
-from snapframes.wire.codec import Codec, content_list, data_url, present, result_part, unsent_note
+from snapframes.wire.attachments import data_url, is_web_image, native_part, unsent_note
+from snapframes.wire.codec import Codec, content_list, present, result_part
 
-_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+_REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details")
+ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
 class OpenAIChat(Codec):
     name = "openai-chat"
     messages_key = "messages"
+    call_id_keys = ("id", "tool_call_id")
+    ids_may_recur = True
     free_system_messages = True
     cache_key = "prompt_cache_breakpoint"
 
@@ -36,9 +40,9 @@ class OpenAIChat(Codec):
                 raw=raw,
             )
             return Message("user", (result,), self.name, raw)
-        if raw["role"] not in _ROLES:
+        if raw["role"] not in ROLES:
             raise ValueError(f"the role {raw['role']!r} is not one of OpenAI's")
-        role = _ROLES[raw["role"]]
+        role = ROLES[raw["role"]]
         parts = [_part(role, block) for block in blocks]
         if isinstance(reasoning := raw.get("reasoning_content") or raw.get("reasoning"), str):
             parts.insert(0, Part(Kind.REASONING, reasoning))
@@ -57,24 +61,34 @@ class OpenAIChat(Codec):
         own = message.format == self.name
         results = [part for part in message.parts if part.kind is Kind.RESULT]
         written = [_tool_message(part, part.raw if own and part.raw else {}) for part in results]
-        said = [part for part in message.parts if part.kind not in (Kind.RESULT, Kind.CALL, Kind.REASONING)]
+        said = [part for part in message.parts if part.kind not in (Kind.RESULT, Kind.CALL)]
+        # Some servers give reasoning as a block of the content, and want it back.
+        said = [part for part in said if part.kind is not Kind.REASONING or (own and part.raw)]
         # Tool messages hold only text, so a result's images follow in a user message.
         said = [Part(Kind.USER, media=part.media) for part in results if part.media and not (own and part.raw)] + said
         content = self.blocks(message.with_parts(tuple(said)), _blocks)
         calls = self.blocks(message.with_parts(tuple(part for part in message.parts if part.is_call)), _calls)
-        if content or calls:
-            keys = {} if results else self.kept_keys(message)
+        keys = {} if results else self._other_keys(message)
+        if content or calls or keys.get("function_call"):
             joined = _text_if_plain(content, message.role)
             written.append(
                 {**keys, "role": keys.get("role", message.role), "content": joined, **present(tool_calls=calls)}
             )
         return written
 
+    def _other_keys(self, message: Message) -> Json:
+        """The message's keys, less those that its parts are written to afresh or no longer hold."""
+        keys = self.kept_keys(message)
+        had_reasoning = isinstance(keys.get("reasoning_content") or keys.get("reasoning"), str)
+        lost_reasoning = had_reasoning and all(part.kind is not Kind.REASONING for part in message.parts)
+        gone = ("tool_calls", "refusal", *(_REASONING_KEYS if lost_reasoning else ()))
+        return {key: value for key, value in keys.items() if key not in gone}
+
     def read_system(self, body: Json) -> str:
         return ""
 
     def read_tools(self, body: Json) -> list[Tool]:
-        return [function_tool(tool["function"]) for tool in body.get("tools") or () if "function" in tool]
+        return [function_tool(tool["function"]) for tool in body.get("tools") or () if tool.get("function")]
 
     def write_tool(self, tool: Tool) -> Json:
         function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
@@ -82,6 +96,9 @@ class OpenAIChat(Codec):
 
     def envelope(self, system: Any, tools: Any) -> Json:
         return present(messages=system and [{"role": "system", "content": system}], tools=tools)
+
+    def reply_schema(self, body: Json) -> Any:
+        return body.get("response_format")
 
     def cache_marker(self, later_markers: Sequence[Json]) -> Json:
         return {"mode": "explicit"}
@@ -108,6 +125,8 @@ def _part(role: Role, block: Json) -> Part:
     kind = block.get("type")
     if kind in ("text", "refusal"):
         return text_part(role, block[kind], block)
+    if kind in ("thinking", "redacted_thinking", "reasoning"):
+        return other_part(block, Kind.REASONING)
     if kind == "image_url":
         image = block["image_url"] if isinstance(block["image_url"], dict) else {"url": block["image_url"]}
         return media_part(role, data_url_media(image["url"], image.get("detail") or "auto"), block)
@@ -116,7 +135,7 @@ def _part(role: Role, block: Json) -> Part:
         return media_part(role, data_url_media(file.get("file_data") or file["file_id"], mime="application/pdf"), block)
     if kind == "input_audio":
         return media_part(role, Media(f"audio/{block[kind].get('format')}", block[kind]["data"]), block)
-    return other_part(block)
+    return native_part(block)
 
 
 def _tool_message(part: Part, raw: Json) -> Json:
@@ -133,7 +152,7 @@ def _blocks(part: Part) -> Iterator[Json]:
     if part.text:
         yield {"type": "text", "text": part.text}
     for media in part.media:
-        if media.is_image and (media.data or media.url.startswith("http")):
+        if is_web_image(media):
             detail = media.detail if media.detail in ("low", "high", "original") else ""
             yield {"type": "image_url", "image_url": {"url": data_url(media), **present(detail=detail)}}
         elif media.mime == "application/pdf" and media.data:

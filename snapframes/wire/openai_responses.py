@@ -7,43 +7,47 @@ from typing import Any
 
 from snapframes.transcript.message import Json, Kind, Message, Part, Role, Tool
 from snapframes.transcript.parts import call_part, data_url_media, media_part, other_part, text_part
-from snapframes.wire.codec import Codec, content_list, data_url, native_part, present, result_part, unsent_note
-from snapframes.wire.openai_chat import arguments_json, flagged_text, function_tool
+from snapframes.wire.attachments import data_url, is_web_image, native_part, unsent_note
+from snapframes.wire.codec import Codec, content_list, present, result_part
+from snapframes.wire.openai_chat import ROLES, arguments_json, flagged_text, function_tool
 
-_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+_RUN_BY_CALLER = ("shell_call", "local_shell_call", "apply_patch_call")
 
 
 class OpenAIResponses(Codec):
     name = "openai-responses"
     messages_key = "input"
     results_adjacent = False
+    call_id_keys = ("call_id", "call_id")
+    reasoning_needs_successor = True
     free_system_messages = True
     server_history_keys = ("previous_response_id", "conversation")
     cache_key = "prompt_cache_breakpoint"
 
     def read(self, raw: Json) -> Message:
-        if raw.get("type", "message") != "message" or ("role" not in raw and "id" in raw):
+        if (raw.get("type") or "message") != "message" or ("role" not in raw and "id" in raw):
             role, part = _item(raw)
             return Message(role, (part,), self.name, raw)
-        if raw["role"] not in _ROLES:
+        if raw["role"] not in ROLES:
             raise ValueError(f"the role {raw['role']!r} is not one of OpenAI's")
-        role = _ROLES[raw["role"]]
+        role = ROLES[raw["role"]]
         blocks = content_list(raw["content"], "output_text" if role == "assistant" else "input_text")
         return Message(role, tuple(_part(role, block) for block in blocks), self.name, raw)
 
     def write(self, message: Message) -> list[Json]:
         keys = self.kept_keys(message)
-        if keys and "role" not in keys:
+        if keys and ("role" not in keys or (keys.get("type") or "message") != "message"):
             return self.blocks(message, _items)
         items = []
-        for is_item, group in groupby(message.parts, lambda part: part.is_call or part.is_result):
+        for is_item, group in groupby(message.parts, lambda part: part.kind in (Kind.CALL, Kind.RESULT)):
             some = message.with_parts(tuple(group))
             if is_item:
                 items += self.blocks(some, _items)
             elif message.role == "assistant" and not keys:
                 items.append({"role": "assistant", "content": "\n\n".join(part.text for part in some.parts)})
             else:
-                items.append({**keys, "role": keys.get("role", message.role), "content": self.blocks(some, _blocks)})
+                content = self.blocks(some, _output_blocks if message.role == "assistant" else _blocks)
+                items.append({**keys, "role": keys.get("role", message.role), "content": content})
         return items
 
     def read_system(self, body: Json) -> str:
@@ -59,6 +63,16 @@ class OpenAIResponses(Codec):
     def envelope(self, system: Any, tools: Any) -> Json:
         return present(instructions=system, tools=tools)
 
+    def reply_schema(self, body: Json) -> Any:
+        return (body.get("text") or {}).get("format")
+
+    def missing_result(self, call: Part, text: str) -> Part | None:
+        kind = call.raw.get("type") if isinstance(call.raw, dict) else None
+        if kind != "custom_tool_call" and kind not in _RUN_BY_CALLER:
+            return super().missing_result(call, text)
+        blank = Part(Kind.RESULT, text, call.tool, call.call_id, native=call.native, raw={"type": f"{kind}_output"})
+        return replace(blank, raw=next(_items(blank)))
+
     def cache_marker(self, later_markers: Sequence[Json]) -> Json:
         return {"mode": "explicit"}
 
@@ -73,7 +87,10 @@ def _item(raw: Json) -> tuple[Role, Part]:
     if kind in ("function_call_output", "custom_tool_call_output"):
         output = raw.get("output")
         blocks = [output] if isinstance(output, dict) else content_list(output, "input_text")
-        return "user", result_part((_part("user", block) for block in blocks), call_id=str(raw["call_id"]), raw=raw)
+        # An output may name its tool and no call. There is then nothing to pair it with.
+        named = "" if call_id else str(raw.get("name") or raw["call_id"])
+        content = (_part("user", block) for block in blocks)
+        return "user", result_part(content, call_id=call_id, tool=named, native=bool(named), raw=raw)
     if kind == "compaction" or raw.get("role") in ("system", "developer"):
         # Only the provider can read its own summary, so it stays in the request as instructions do.
         return "system", other_part(raw, Kind.SYSTEM)
@@ -86,7 +103,7 @@ def _item(raw: Json) -> tuple[Role, Part]:
         return "user", native_part(raw, Kind.RESULT, str(raw.get("approval_request_id")))
     if kind == "mcp_approval_request" or call_id:
         return "assistant", native_part(raw, Kind.CALL, call_id or str(raw.get("id")))
-    return "assistant", other_part(raw)
+    return "assistant", native_part(raw)
 
 
 def _part(role: Role, block: Json) -> Part:
@@ -99,23 +116,35 @@ def _part(role: Role, block: Json) -> Part:
     if kind == "input_file":
         url = block.get("file_data") or block.get("file_url") or block.get("file_id") or ""
         return media_part(role, data_url_media(url, mime="application/pdf"), block)
-    return other_part(block)
+    return native_part(block)
 
 
 def _items(part: Part) -> Iterator[Json]:
     if part.is_call:
         yield {"type": "function_call", "call_id": part.call_id, "name": part.tool, "arguments": arguments_json(part)}
         return
-    text = flagged_text(part)
-    output = list(_blocks(replace(part, text=text))) if part.media else text
-    yield {"type": (part.raw or {}).get("type", "function_call_output"), "call_id": part.call_id, "output": output}
+    text, kind = flagged_text(part), (part.raw or {}).get("type", "function_call_output")
+    item: Json = {"type": kind, **present(call_id=part.call_id), "output": text}
+    if kind == "local_shell_call_output":
+        item = {"type": kind, "id": part.call_id, "output": text}
+    elif kind == "shell_call_output":
+        item["output"] = [{"stdout": text, "stderr": "", "outcome": {"type": "exit", "exit_code": 1}}]
+    elif kind == "apply_patch_call_output":
+        item["status"] = part.raw.get("status", "failed")
+    elif part.media:
+        item["output"] = list(_blocks(replace(part, text=text)))
+    yield item
+
+
+def _output_blocks(part: Part) -> Iterator[Json]:
+    yield {"type": "output_text", "text": part.text, "annotations": []}
 
 
 def _blocks(part: Part) -> Iterator[Json]:
     if part.text:
         yield {"type": "input_text", "text": part.text}
     for media in part.media:
-        if media.is_image and (media.data or media.url.startswith("http")):
+        if is_web_image(media):
             detail = media.detail if media.detail in ("low", "high", "original") else "auto"
             yield {"type": "input_image", "image_url": data_url(media), "detail": detail}
         elif media.mime == "application/pdf" and media.data:

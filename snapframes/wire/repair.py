@@ -1,15 +1,17 @@
-"""Mends what a provider would reject: calls without results, results without calls, wrong order and reused ids.
+"""Mends what a provider would reject: calls without results, results without calls, wrong order, reused ids and
+the remains of aborted replies.
 
 A sound round comes back as the same objects. A round's repair depends only on it and what precedes it, so requests
 still extend one another.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from snapframes.transcript.history import OpenCalls
 from snapframes.transcript.message import Kind, Message, Part
+from snapframes.wire.aborted import without_aborted
+from snapframes.wire.call_ids import with_fresh_ids
 from snapframes.wire.codec import Codec
 
 NO_RESULT = "[snapframes] No result was recorded for this call."
@@ -18,23 +20,41 @@ _STRAY = "[snapframes] Tool output whose call is not in this history:\n"
 
 def repaired(messages: Sequence[Message], codec: Codec, *, close_last: bool = False) -> list[Message]:
     """Calls in the last round may still be running, and are left open unless `close_last`."""
+    messages = with_fresh_ids(without_aborted(messages, codec, close_last), codec, close_last)
+    if _each_call_answered_in_turn(messages, codec):
+        return list(messages)
     if not codec.results_adjacent:
-        return _paired_anywhere(messages, close_last)
+        return _paired_anywhere(messages, codec, close_last)
     mended: list[Message] = []
-    used_ids: set[str] = set()
     still_running: set[str] = set()
     rounds = list(_rounds(messages))
     for said, answers in rounds:
         calls = [part for message in said for part in message.parts if part.is_call]
         pending = not close_last and said is rounds[-1][0] and _only_results(answers)
-        ids = {call.call_id for call in calls}
-        reused = codec.unique_call_ids and (len(ids) < len(calls) or not used_ids.isdisjoint(ids))
-        if not reused and _sound(said, calls, answers, codec, still_running, pending):
+        if _sound(said, calls, answers, codec, still_running, pending):
             mended += said + answers
         else:
-            mended += _rebuilt(said, answers, used_ids if codec.unique_call_ids else None, pending)
-        used_ids |= ids
+            mended += _rebuilt(said, answers, pending)
     return mended
+
+
+def _each_call_answered_in_turn(messages: Sequence[Message], codec: Codec) -> bool:
+    """True of nearly every history, and far quicker to establish than soundness in general."""
+    awaited: list[str] = []
+    for message in messages:
+        for part in message.parts:
+            if part.kind is Kind.CALL:
+                if awaited and codec.results_adjacent and part is message.parts[0]:
+                    return False
+                awaited.append(part.call_id or part.tool)
+            elif part.kind is Kind.RESULT:
+                if part.running or not awaited or awaited.pop(0) != (part.call_id or part.tool):
+                    return False
+            elif awaited:
+                return False
+        if awaited and codec.results_together and message.role != "assistant":
+            return False
+    return not awaited
 
 
 def _rounds(messages: Sequence[Message]) -> Iterator[tuple[list[Message], list[Message]]]:
@@ -80,7 +100,7 @@ def _sound(
     return answered == len(calls) or pending
 
 
-def _rebuilt(said: list[Message], answers: list[Message], used_ids: set[str] | None, pending: bool) -> list[Message]:
+def _rebuilt(said: list[Message], answers: list[Message], pending: bool) -> list[Message]:
     parts = [part for message in said for part in message.parts]
     awaited = OpenCalls()
     for part in parts:
@@ -100,58 +120,39 @@ def _rebuilt(said: list[Message], answers: list[Message], used_ids: set[str] | N
         elif left:
             rest.append(Message("user", tuple(left), message.format))
 
-    results, renamed = [], False
-    for position, call in enumerate(parts):
-        if call.is_call:
-            result = found.get(id(call)) or _missing(call)
-            if used_ids is not None and (fresh := fresh_id(call.call_id, used_ids)) != call.call_id:
-                parts[position] = replace(call, call_id=fresh, edited=True)
-                result, renamed = replace(result, call_id=fresh, edited=True), True
-            if id(call) in found or not pending:
-                results.append(result)
-    if renamed or (results and len(said) > 1):
+    results = [
+        found.get(id(call)) or Part(Kind.RESULT, NO_RESULT, call.tool, call.call_id)
+        for call in parts
+        if call.is_call and (id(call) in found or not pending)
+    ]
+    if len(said) > 1 and any(part.is_call for part in parts):
         said = [said[-1].with_parts(tuple(parts))]
     return [*said, *([Message("user", tuple(results), said[-1].format)] if results else []), *rest]
 
 
-def _paired_anywhere(messages: Sequence[Message], close_last: bool) -> list[Message]:
+def _paired_anywhere(messages: Sequence[Message], codec: Codec, close_last: bool) -> list[Message]:
     awaited = OpenCalls()
-    unanswered: dict[int, Part] = {}
+    unanswered: set[int] = set()
     mended = list(messages)
     for index, message in enumerate(messages):
         for part in message.parts:
-            if part.is_call:
+            if part.kind is Kind.CALL:
                 awaited.open(part, index)
-                unanswered[id(part)] = part
-            elif part.is_result and (answered := awaited.answer(part)):
-                del unanswered[id(answered[0])]
+                unanswered.add(id(part))
+            elif part.kind is Kind.RESULT and (answered := awaited.answer(part)):
+                unanswered.discard(id(answered[0]))
             elif part.is_result:
                 mended[index] = Message("user", tuple(_stray(p) if p is part else p for p in mended[index].parts))
     if not unanswered:
         return mended
     rounds, mended = list(_rounds(mended)), []
     for said, answers in rounds:
-        missing = tuple(_missing(part) for message in said for part in message.parts if id(part) in unanswered)
         pending = not close_last and said is rounds[-1][0] and _only_results(answers)
-        mended += [*said, *([Message("user", missing, said[0].format)] if missing and not pending else []), *answers]
+        calls = (part for message in said for part in message.parts if id(part) in unanswered and not pending)
+        missing = [result for call in calls if (result := codec.missing_result(call, NO_RESULT))]
+        mended += [*said, *(Message("user", (result,), codec.name) for result in missing), *answers]
     return mended
-
-
-def _missing(call: Part) -> Part:
-    if isinstance(call.raw, dict) and call.raw.get("type") == "custom_tool_call":
-        return Part(
-            Kind.RESULT, NO_RESULT, call.tool, call.call_id, raw={"type": "custom_tool_call_output"}, edited=True
-        )
-    return Part(Kind.RESULT, NO_RESULT, call.tool, call.call_id)
 
 
 def _stray(result: Part) -> Part:
     return Part(Kind.CONTEXT, _STRAY + result.text, media=result.media)
-
-
-def fresh_id(call_id: str, used_ids: set[str]) -> str:
-    fresh, attempt = call_id, len(used_ids)
-    while fresh in used_ids:
-        fresh, attempt = f"{call_id[:30]}_{attempt}", attempt + 1
-    used_ids.add(fresh)
-    return fresh

@@ -9,6 +9,7 @@ from snapframes.transcript.message import Json, Message
 from snapframes.transcript.record import record_in
 from snapframes.wire.codec import Codec, plain
 from snapframes.wire.formats import CODECS, codec_named, detect_codec
+from snapframes.wire.gemini import as_content
 
 # What reading a malformed message raises. Codecs index freely and this module names the place.
 MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError)
@@ -66,8 +67,9 @@ def read_request(
     is_body = isinstance(history, Mapping)
     if is_body and (system is not None or tools is not None):
         raise InputError("system= and tools= go with a list of messages; a request body carries its own")
-    items = _items(history)
-    codec = codec_named(format) if format else detect_codec(history if is_body else {"tools": tools}, items, provider)
+    named = codec_named(format) if format else None
+    items = _items(history, named)
+    codec = named or detect_codec(history if is_body else {"tools": tools}, items, provider)
     if is_body and codec.messages_key not in history:
         raise InputError(f"a request in the {codec.name} format needs the key {codec.messages_key!r}")
     body = {**history, codec.messages_key: []} if is_body else codec.envelope(system, tools)
@@ -84,12 +86,10 @@ def read_request(
 def read_message(item: Any, codec: Codec, index: int) -> Message:
     try:
         raw = plain(item)
-        if isinstance(raw, str) and codec.name == "gemini":
-            raw = {"role": "user", "parts": [{"text": raw}]}
+        if codec.name == "gemini":
+            raw = as_content(raw)
         if not isinstance(raw, dict):
             raise TypeError(f"it is a {type(raw).__name__}, not an object")
-        if codec.name == "gemini" and raw and not raw.keys() & {"role", "parts"}:
-            raw = {"role": "user", "parts": [raw]}
         message = codec.read(raw)
     except MALFORMED as error:
         raise InputError(f"message {index + 1} is not valid in the {codec.name} format: {cause(error)}") from error
@@ -105,11 +105,14 @@ def cause(error: Exception) -> str:
     return f"it lacks {error}" if isinstance(error, KeyError) else str(error)
 
 
-def _items(history: Any) -> Sequence[Any]:
+def _items(history: Any, named: Codec | None) -> Sequence[Any]:
     if isinstance(history, Mapping):
-        key = next((codec.messages_key for codec in CODECS.values() if codec.messages_key in history), None)
-        if key is None:
+        keys = sorted({codec.messages_key for codec in CODECS.values() if codec.messages_key in history})
+        if not keys:
             raise InputError("a request body needs its history under 'messages', 'input' or 'contents'")
+        if len(keys) > 1 and not named:
+            raise InputError(f"the request has both {keys[0]!r} and {keys[1]!r}; remove one, or pass format=")
+        key = named.messages_key if named and named.messages_key in keys else keys[0]
         history = history[key]
         if isinstance(history, str) and key != "messages":
             return [{"role": "user", **({"content": history} if key == "input" else {"parts": [{"text": history}]})}]
@@ -124,10 +127,15 @@ def _settings(body: Json, codec: Codec) -> Json:
     settings = {key: _described(value) for key, value in body.items()}
     try:
         codec.read_system(settings)
-        codec.read_tools(settings)
+        codec.reply_schema(settings)
+        for system in settings.get(codec.messages_key, ()):
+            codec.read(system)
+        for tool in codec.read_tools(settings):
+            if not (isinstance(tool.name, str) and isinstance(tool.description, str)):
+                raise TypeError("a tool's name and description must be strings")
     except MALFORMED as error:
         raise InputError(
-            f"the system prompt or tools are not valid in the {codec.name} format: {cause(error)}"
+            f"the system prompt, tools or reply format are not valid in the {codec.name} format: {cause(error)}"
         ) from error
     return settings
 
@@ -144,13 +152,17 @@ def _described(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: _described(inner) for key, inner in value.items()}
         if isinstance(value, list | tuple):
-            return [_described(inner) for inner in value]
+            return [described for inner in value if (described := _described(inner)) is not None]
         return _function(value) if callable(value) else None
 
 
 def _function(function: Callable[..., Any]) -> Json:
-    name = getattr(function, "__name__", "")
-    return {"functionDeclarations": [{"name": name, "description": function.__doc__ or ""}]}
+    """Near enough to the declaration that an SDK makes of it to be counted."""
+    name = getattr(function, "__name__", None) or getattr(function, "name", "")
+    hints = getattr(function, "__annotations__", None) or {}
+    schema = {"type": "object", "properties": {key: {"type": "string"} for key in hints if key != "return"}}
+    declaration = {"name": str(name), "description": function.__doc__ or "", "parametersJsonSchema": schema}
+    return {"functionDeclarations": [declaration]}
 
 
 def _read_all(items: Sequence[Any], codec: Codec, earlier: list[Message]) -> list[Message]:

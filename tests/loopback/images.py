@@ -71,7 +71,7 @@ def claude_tokens(image, model):
 
 def _fit(width, height, side):
     scale = min(1, side / max(width, height))
-    return max(1, int(width * scale + 1e-9)), max(1, int(height * scale + 1e-9))
+    return max(1, round(width * scale)), max(1, round(height * scale))
 
 
 def openai_tokens(image, model, detail):

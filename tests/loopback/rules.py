@@ -42,7 +42,7 @@ def completed(format, body, model):
     return {**({"max_tokens": 1024} if format == "anthropic" else {}), **body, "model": model}
 
 
-def _as_json(value):
+def as_json(value):
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if type(value).__module__.startswith("google"):
@@ -59,7 +59,7 @@ def check_request(format, body, model, *, count_text=four_bytes_a_token, window=
     """Raises Rejected where the provider would refuse the request, and returns its Prompt otherwise."""
     body = completed(format, body, model)
     headers = {"anthropic-beta": ",".join(body.pop("betas", ()))} if format == "anthropic" else {}
-    text = json.dumps(body, default=_as_json, ensure_ascii=False, separators=(",", ":"))
+    text = json.dumps(body, default=as_json, ensure_ascii=False, separators=(",", ":"))
     try:
         size_bytes = len(text.encode())
     except UnicodeEncodeError as error:

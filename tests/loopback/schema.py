@@ -56,6 +56,8 @@ def conform(value, shape, path):
 def _conform_to_fields(value, shape, path):
     require(isinstance(value, dict), f"{path}: Input should be a valid dictionary")
     hints, required = fields(shape)
+    if "type" in value and "type" in hints and value["type"] is not None:
+        conform(value["type"], hints["type"], f"{path}.type")
     for key in sorted(required):
         require(key in value, f"{path}.{key}: Field required")
     for key, item in value.items():

@@ -114,7 +114,8 @@ def _read_block(reader, role, block, path, model):
     texts, pictures = [], []
     for leaf in leaves:
         if leaf.get("type") == "text":
-            require(leaf["text"].strip(), f"{path}: text content blocks must be non-empty")
+            is_bare_result = isinstance(block.get("content"), str)
+            require(is_bare_result or leaf["text"].strip(), f"{path}: text content blocks must be non-empty")
             texts.append(leaf["text"])
         elif leaf.get("type") == "image":
             pictures.append(_read_image(leaf, path, model))

@@ -41,7 +41,8 @@ def _read_message(reader, message, path, model):
 
 
 def _check_pairing(messages):
-    used, waiting = set(), []
+    """An id may come again in a later round: OpenAI's own models reuse them."""
+    waiting = []
     for index, message in enumerate([*messages, {"role": "user"}]):
         if message["role"] == "tool":
             problem = "messages with role 'tool' must be a response to a preceeding message with 'tool_calls'"
@@ -51,6 +52,5 @@ def _check_pairing(messages):
         problem = "An assistant message with 'tool_calls' must be followed by tool messages responding to each"
         require(not waiting, f"{problem} 'tool_call_id'. These had no response: {waiting}", param="messages")
         for call in message.get("tool_calls") or []:
-            require(call["id"] not in used, f"messages.{index}: tool call ids must be unique: {call['id']}")
-            used.add(call["id"])
+            require(call["id"] not in waiting, f"messages.{index}: tool call ids must be unique: {call['id']}")
             waiting.append(call["id"])

@@ -36,6 +36,7 @@ def read(reader, request):
     turns = [reader.once(_read_content, each, f"contents[{at}]", model, level) for at, each in enumerate(contents)]
     for turn in turns:
         require(turn[0].role in ("user", "model"), "Please use a valid role: user, model.")
+    turns = _with_replies_joined(turns)
     if request.kind != "count":
         _check_pairing(turns)
         if models.version(model) >= (3, 0):
@@ -43,6 +44,17 @@ def read(reader, request):
     prompt = Prompt(head, [unit for turn in turns for unit in turn])
     require(len(prompt.images) <= 3600, "Too many images in the request: the maximum is 3600")
     return prompt
+
+
+def _with_replies_joined(turns):
+    """The SDK's chats record a streamed reply as one content a chunk."""
+    joined = []
+    for turn in turns:
+        if joined and joined[-1][0].role == turn[0].role == "model":
+            joined[-1] = joined[-1] + turn
+        else:
+            joined.append(turn)
+    return joined
 
 
 def _parse(shape, value, path):

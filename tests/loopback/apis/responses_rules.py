@@ -47,8 +47,6 @@ def _read_instructions(reader, text, _path):
 
 
 def _read_item(reader, item, path, model):
-    if isinstance(item, dict) and item.get("type") == "function_call_output":
-        require(item.get("call_id"), f"Missing required parameter: '{path}.call_id'.")
     conform(item, ResponseInputItemParam, path)
     kind = item.get("type") or ("message" if "role" in item else "item_reference")
     role = item.get("role") or ("user" if kind.endswith("_output") else "assistant")
@@ -89,7 +87,7 @@ def _check_pairing(units, is_continued):
             require(call not in called, f"Duplicate call_id {call}: call ids must be unique.", param="input")
             called.add(call)
             waiting.add(call)
-        elif unit.kind in OUTPUTS:
+        elif unit.kind in OUTPUTS and (call or not unit.source.get("name")):
             is_expected = call in waiting or (is_continued and call not in called)
             require(is_expected, f"No tool call found for function call output with call_id {call}.", param="input")
             waiting.discard(call)
