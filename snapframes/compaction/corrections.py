@@ -52,8 +52,8 @@ _SERVER_SIDE_CALLS = (
 class Corrections:
     """Stored in archives. `scale` multiplies text estimates; the `most_` fields lower the budget and the limits.
 
-    A first overflow that names no believable limit may have a passing cause, such as a gateway's fallback. Its
-    `most_tokens` is `provisional`: it lasts until a request is accepted.
+    A first overflow may have a passing cause: a low estimate, which the next bill corrects, or a gateway's fallback.
+    So its `most_tokens` lasts only until a request is accepted. That of a second one stays.
     """
 
     scale: float = 1.0
@@ -61,17 +61,16 @@ class Corrections:
     most_bytes: int | None = None
     most_images: int | None = None
     binds_reasoning: bool = False
-    has_overflowed: bool = False
-    provisional: bool = False
+    overflows: int = 0
 
     def after_bill(self, sent: Size, billed_tokens: int) -> "Corrections":
         """A low estimate is corrected at once, since it risks an overflow; a high one by halves."""
-        settled = replace(self, most_tokens=None, provisional=False) if self.provisional else self
+        settled = replace(self, most_tokens=None) if self.overflows == 1 else self
         text_tokens = sent.tokens - sent.media_tokens
         if text_tokens < _SMALLEST_TELLING_TOKENS:
             return settled
         seen = self.scale * (billed_tokens - sent.media_tokens) / text_tokens
-        if not _is_plausible(seen) or abs(seen / self.scale - 1) < _NOISE:
+        if not _PLAUSIBLE_SCALES[0] <= seen <= _PLAUSIBLE_SCALES[1] or abs(seen / self.scale - 1) < _NOISE:
             return settled
         scale = round(seen if seen > self.scale else (seen + self.scale) / 2, 3)
         # The ceiling was measured with the old ruler.
@@ -90,18 +89,12 @@ class Corrections:
         return replace(self, binds_reasoning=True) if _STALE_REASONING.search(said) else None
 
     def _after_overflow(self, sent: Size, said: str) -> "Corrections":
-        share, is_believable = _TOKENS_AFTER_OVERFLOW, False
+        share = _TOKENS_AFTER_OVERFLOW
         if stated := next(filter(None, (pattern.search(said) for pattern in _COUNT_AND_LIMIT)), None):
             count, room = int(stated["count"]), int(stated["limit"]) - int(stated.groupdict().get("output", 0))
             if 0 < room < count:
                 share = min(share, 0.95 * room / count)
-                is_believable = _is_plausible(self.scale * count / max(1, sent.tokens))
-        provisional = not (is_believable or self.has_overflowed)
-        return replace(self, most_tokens=max(1, int(sent.tokens * share)), has_overflowed=True, provisional=provisional)
-
-
-def _is_plausible(scale: float) -> bool:
-    return _PLAUSIBLE_SCALES[0] <= scale <= _PLAUSIBLE_SCALES[1]
+        return replace(self, most_tokens=max(1, int(sent.tokens * share)), overflows=self.overflows + 1)
 
 
 def _rescaled(sent: Size, factor: float) -> float:

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from snapframes.archive.log import DEFAULT_CONVERSATION
 from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.conversation import logger
-from snapframes.compaction.corrections import bill_covers_more
+from snapframes.compaction.corrections import bill_covers_more, billed_input_tokens
 from snapframes.errors import CannotFitError, InputError
 from snapframes.profiles.resolve import profile_for
 from snapframes.transcript.message import Json
@@ -76,6 +76,14 @@ class Binding:
             logger.warning("%s", warning)
 
 
+def tokens_billed(response: Any) -> int:
+    """0 for a response without usage, which is no fault."""
+    try:
+        return billed_input_tokens(response)
+    except InputError:
+        return 0
+
+
 @lru_cache(maxsize=256)
 def _known_as(model: str) -> str | None:
     # A request's model is a name, never the path of a profile.
@@ -120,10 +128,11 @@ class Exchange:
         self.body = self._given if unchanged else result.request
 
     def observe(self, response: Any) -> None:
-        """A response without usage teaches nothing, and is no fault."""
-        with self._line.lock, suppress(InputError):
-            if self._line.latest is self._token and not bill_covers_more(self._given):
-                self._compactor.observe(response, conversation=self._conversation)
+        """Even without a count, the compactor learns that the request was accepted."""
+        tokens = 0 if bill_covers_more(self._given) else tokens_billed(response)
+        with self._line.lock:
+            if self._line.latest is self._token:
+                self._compactor.observe(tokens, conversation=self._conversation)
 
     def recover(self, error: BaseException) -> bool:
         """Whether `body` is now another request, worth sending. The compactor bounds the attempts."""

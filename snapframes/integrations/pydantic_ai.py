@@ -36,6 +36,8 @@ with needs_extra("pydantic-ai"):
 __all__ = ["CompactionCapability"]
 
 _SERVER_HISTORY = ("openai_previous_response_id", "openai_conversation_id", "anthropic_previous_message_id")
+_LOADING_KINDS = ("tool-search", "capability-load")
+_LOADED_EARLIER = "[snapframes] These calls loaded tools earlier in the conversation."
 _CACHE_SETTINGS = ("anthropic_cache", "anthropic_cache_messages", "cache")
 
 
@@ -81,8 +83,8 @@ class CompactionCapability(AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        if self._call and not response.native_tool_calls:
-            await self._call.exchange.aobserve(response.usage.input_tokens)
+        if self._call is not None:
+            await self._call.exchange.aobserve(0 if response.native_tool_calls else response.usage.input_tokens)
         return response
 
     async def on_model_request_error(
@@ -101,8 +103,8 @@ class _Call:
         self._mirror, self._detail = Mirror(), compactor.profile.detail
         self._tool_names: dict[str, str] = {}
         start = _after_summary(context.messages)
-        self._head, self._last = context.messages[:start], context.messages[-1]
-        for message in context.messages[start:]:
+        self._head, self._history = context.messages[:start], context.messages[start:]
+        for message in self._history:
             self._add(message)
         settings: Json = {**(context.model.settings or {}), **(context.model_settings or {})}
         parameters = context.model_request_parameters
@@ -121,7 +123,11 @@ class _Call:
 
     def messages(self) -> list[ModelMessage]:
         runs = self._mirror.runs(self.exchange.body)
-        return self._head + [run.owner if run.intact else self._message(run) for run in runs]
+        sent = [run.owner if run.intact else self._message(run) for run in runs]
+        loading = _loading_rounds(self._history, sent)
+        # They go before the record, where they are not part of the open turn and so need no signed thinking.
+        place = next((index for index, message in enumerate(sent) if _has_prompt(message)), 0) if loading else 0
+        return [*self._head, *sent[:place], *loading, *sent[place:]]
 
     def _add(self, message: ModelMessage) -> None:
         mirror = self._mirror
@@ -174,7 +180,7 @@ class _Call:
                     asked.append(parts.UserPromptPart(items))
                 items.extend(self._items(piece.block) if item is None else [item])
         if run.owner is None:
-            return ModelRequest(asked, instructions=getattr(self._last, "instructions", None))
+            return ModelRequest(asked, instructions=getattr(self._history[-1], "instructions", None))
         request: ModelRequest = replace(run.owner, parts=asked)
         return request
 
@@ -219,6 +225,21 @@ def _harness_text(part: Any) -> str | None:
     if isinstance(part, parts.SpeechPart):
         return part.content
     return str(part.model_content()) if isinstance(part, parts.DataCapabilityPart) else None
+
+
+def _loading_rounds(history: list[ModelMessage], sent: list[ModelMessage]) -> list[ModelMessage]:
+    """The calls that loaded tools or capabilities, if a pass took them: pydantic-ai offers only what they show."""
+    sent_ids = {getattr(part, "tool_call_id", None) for message in sent for part in message.parts}
+    rounds: list[ModelMessage] = []
+    for message in history:
+        loading: list[Any] = [part for part in message.parts if getattr(part, "tool_kind", None) in _LOADING_KINDS]
+        if gone := [part for part in loading if part.tool_call_id not in sent_ids]:
+            rounds.append(replace(message, parts=gone))
+    return [ModelRequest([parts.UserPromptPart(_LOADED_EARLIER)]), *rounds] if rounds else []
+
+
+def _has_prompt(message: ModelMessage) -> bool:
+    return any(isinstance(part, parts.UserPromptPart) for part in message.parts)
 
 
 def _after_summary(messages: list[ModelMessage]) -> int:

@@ -11,10 +11,11 @@ from collections.abc import AsyncIterator, Iterator
 from functools import cache
 from typing import Any
 
-from snapframes.integrations.exchange import Exchange
+from snapframes.integrations.exchange import Exchange, tokens_billed
 from snapframes.transcript.message import Json
 
 _OPENING_EVENTS = ("message_start", "ping", "response.created", "response.in_progress", "keepalive")
+_CLOSING_EVENTS = ("message_delta", "response.completed", "response.incomplete")
 
 
 class RefusedError(Exception):
@@ -74,22 +75,30 @@ class _Events:
         self.has_output = False
         self.error: object = None
         self._unfinished = b""
+        self._tokens, self._billed = 0, False
 
-    def bills(self, chunk: bytes) -> list[Json]:
+    def bill(self, chunk: bytes) -> int | None:
+        """The billed input tokens, once: from the first event that has them, or 0 at the end of a stream without.
+
+        The first, because the last usage of an Anthropic stream adds in the requests of server-side tools.
+        """
         *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
-        bills = []
-        for line in lines:
-            if line.startswith(b"data:") and (not self.has_output or b'"usage"' in line):
-                event = _object(line[5:])
-                inner = event.get("message") or event.get("response")
-                holder = inner if isinstance(inner, dict) else event
-                if not self.has_output and not self.error:
-                    self.error = holder.get("error") or (event if event.get("type") == "error" else None)
-                    self.has_output = not self.error and not _only_opens(event)
-                # The last usage of an Anthropic stream adds in the requests of server-side tools.
-                if holder.get("usage") and event.get("type") != "message_delta":
-                    bills.append(holder)
-        return bills
+        tokens = None
+        for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+            is_last = data == b"[DONE]"
+            if self.has_output and (self._billed or not (is_last or b'"usage"' in data)):
+                continue
+            event = _object(data)
+            inner = event.get("message") or event.get("response")
+            holder = inner if isinstance(inner, dict) else event
+            if not self.has_output and not self.error:
+                self.error = holder.get("error") or (event if event.get("type") == "error" else None)
+                self.has_output = not self.error and not _only_opens(event)
+            self._tokens = self._tokens or tokens_billed(holder)
+            is_last = is_last or event.get("type") in _CLOSING_EVENTS
+            if self.has_output and not self._billed and (self._tokens or is_last):
+                self._billed, tokens = True, self._tokens
+        return tokens
 
 
 def _only_opens(event: Json) -> bool:
@@ -149,8 +158,8 @@ class _Tap(_BaseTap):
         self._source.close()
 
     def _noted(self, chunk: bytes) -> bytes:
-        for bill in self._events.bills(chunk):
-            self._exchange.observe(bill)
+        if (tokens := self._events.bill(chunk)) is not None:
+            self._exchange.observe(tokens)
         return chunk
 
 
@@ -178,8 +187,8 @@ class _AsyncTap(_BaseTap):
         await self._source.aclose()
 
     async def _noted(self, chunk: bytes) -> bytes:
-        for bill in self._events.bills(chunk):
-            await self._exchange.aobserve(bill)
+        if (tokens := self._events.bill(chunk)) is not None:
+            await self._exchange.aobserve(tokens)
         return chunk
 
 
