@@ -41,7 +41,7 @@ def ask(question):
             or {"function_response": {"id": call.id, "name": call.name, "response": {"output": read(**call.args)}}}
             for call in reply.function_calls
         ]
-        reply = chat.send_message(results)
+        reply = chat.send_message([genai.types.Part.model_validate(result) for result in results])
     return reply.text
 
 

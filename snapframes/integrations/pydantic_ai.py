@@ -231,8 +231,9 @@ def _loading_rounds(history: list[ModelMessage], sent: list[ModelMessage]) -> li
     """The calls that loaded tools or capabilities, if a pass took them: pydantic-ai offers only what they show."""
     sent_ids = {getattr(part, "tool_call_id", None) for message in sent for part in message.parts}
     rounds: list[ModelMessage] = []
+    message: Any
     for message in history:
-        loading: list[Any] = [part for part in message.parts if getattr(part, "tool_kind", None) in _LOADING_KINDS]
+        loading = [part for part in message.parts if getattr(part, "tool_kind", None) in _LOADING_KINDS]
         if gone := [part for part in loading if part.tool_call_id not in sent_ids]:
             rounds.append(replace(message, parts=gone))
     return [ModelRequest([parts.UserPromptPart(_LOADED_EARLIER)]), *rounds] if rounds else []
