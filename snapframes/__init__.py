@@ -12,9 +12,14 @@ if TYPE_CHECKING:
     from snapframes.compaction.triggers import Trigger
     from snapframes.counting import count_tokens
     from snapframes.frames.draw import Frame
+    from snapframes.handoff.making import hand_off
+    from snapframes.handoff.record import Handoff
+    from snapframes.integrations.clients import wrap
+    from snapframes.policies.policy import Policy
     from snapframes.profiles.profile import Profile
     from snapframes.profiles.resolve import profile_for
     from snapframes.rendering import render
+    from snapframes.summary.summarizer import Summarizer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,15 +28,20 @@ __all__ = [
     "CannotFitError",
     "Compactor",
     "Frame",
+    "Handoff",
     "InputError",
+    "Policy",
     "Profile",
     "Report",
     "Result",
     "SnapframesError",
+    "Summarizer",
     "Trigger",
     "count_tokens",
+    "hand_off",
     "profile_for",
     "render",
+    "wrap",
 ]
 
 # Imported on first use, so that `import snapframes` and `--help` do not wait for numpy.
@@ -39,13 +49,18 @@ _HOMES = {
     "Archive": "archive.archive",
     "Compactor": "compaction.compactor",
     "Frame": "frames.draw",
+    "Handoff": "handoff.record",
+    "Policy": "policies.policy",
     "Profile": "profiles.profile",
     "Report": "compaction.report",
     "Result": "compaction.report",
+    "Summarizer": "summary.summarizer",
     "Trigger": "compaction.triggers",
     "count_tokens": "counting",
+    "hand_off": "handoff.making",
     "profile_for": "profiles.resolve",
     "render": "rendering",
+    "wrap": "integrations.clients",
 }
 
 

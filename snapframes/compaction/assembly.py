@@ -6,6 +6,7 @@ from typing import Any
 
 from snapframes.plan.record import record_message, sealed_parts
 from snapframes.plan.state import Pass, Tail
+from snapframes.plan.summarised import item_messages, without_items
 from snapframes.plan.tail import tail_messages
 from snapframes.profiles.profile import Profile
 from snapframes.transcript.message import Json, Message
@@ -29,7 +30,8 @@ class Assembler:
         tail = tail_messages(messages, made.tail if made else Tail(), request.codec, self._profile_for(request))
         if made is None or not made.tail.cut:
             return tail
-        return [(-1, self._record_for(request, made, [message for _, message in tail])), *tail]
+        record = self._record_for(request, made, [message for _, message in tail])
+        return [*((-1, message) for message in (record, *item_messages(made.segments))), *tail]
 
     def resend(self, request: Request, made: Pass) -> list[Message]:
         """For a host that gave us this very pass's result: its tail goes back as it came."""
@@ -46,7 +48,8 @@ class Assembler:
         marker = self._marker(request, tail)
         key = made.ref, made.closing, codec.name, marker, profile.detail
         if self._record is None or key != self._key:
-            sealed = sealed_parts(made.segments, made.guide, made.legend, codec.name, profile)
+            segments = [without_items(segment) for segment in made.segments]
+            sealed = sealed_parts(segments, made.guide, made.legend, codec.name, profile)
             self._key, self._record = key, record_message(sealed, made.closing, codec, marker)
             self._record.memo["fingerprint"] = made.ref
         return self._record

@@ -6,6 +6,8 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
@@ -23,9 +25,17 @@ from snapframes.compaction.settings import Pins, Settings, pin_test
 from snapframes.compaction.situation import Situation
 from snapframes.compaction.triggers import Amount, Trigger
 from snapframes.compaction.turn import PendingPass, Turn
+from snapframes.errors import CannotFitError, InputError
 from snapframes.frames.layout import canvas_for
+from snapframes.handoff.files import checkpoint_path
+from snapframes.handoff.making import hand_off
+from snapframes.handoff.record import Handoff
+from snapframes.plan.exact_strings import default_share
+from snapframes.policies.policy import FRAMES, Policy
+from snapframes.policies.resolve import policy_for
 from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import Model, profile_for
+from snapframes.summary.summarizer import Summarizer, summarizer_for
 from snapframes.transcript.message import Json
 from snapframes.wire.convert import request_body, transcript_of
 from snapframes.wire.formats import codec_named
@@ -33,7 +43,6 @@ from snapframes.wire.request import read_request
 
 # Conversations beyond these are read from the archive again when next used.
 _WARM_CONVERSATIONS = 64
-_MOST_RECOVERIES = 3
 # The provider's counter is asked only when a wrong estimate could matter.
 _ASK_COUNTER_FROM = 0.75
 
@@ -42,6 +51,7 @@ class Compactor:
     """Keeps requests to one model within a budget. Thread-safe; calls on one conversation run in turn.
 
     Sizes are counts of tokens, or floats up to 1 for shares of the budget. `docs/library.md` describes each setting.
+    `trigger`, `target`, `tail` and `typed_budget` override the policy's.
     """
 
     def __init__(
@@ -50,6 +60,9 @@ class Compactor:
         budget: int | None = None,
         archive: str | os.PathLike[str] | Archive | None = None,
         *,
+        policy: str | os.PathLike[str] | Policy | None = None,
+        summarizer: Model | Callable[[str], str] | Summarizer | None = None,
+        handoffs: str | os.PathLike[str] | None = None,
         shape: str | None = None,
         route: str | None = None,
         trigger: Amount | Trigger | None = None,
@@ -57,8 +70,8 @@ class Compactor:
         tail: Amount | Literal["fill"] | None = None,
         pin: Pins = (),
         typed: Callable[[str], bool | None] | None = None,
-        typed_budget: Amount = 0.3,
-        strings: float = 0.1,
+        typed_budget: Amount | None = None,
+        strings: float | None = None,
         max_frames: int | None = None,
         draw_tools: Collection[str] = (),
         cache_marker: bool = True,
@@ -69,17 +82,27 @@ class Compactor:
         after_pass: Callable[[Report], object] | None = None,
     ) -> None:
         profile = profile_for(model, route)
+        policy = policy_for("default" if policy is None else policy)
+        budget = profile.default_budget if budget is None else budget
+        if trigger is None and isinstance(budget, int):
+            trigger = policy.trigger_for(budget)
+        chosen_tail = policy.tail if tail is None else tail
         if trigger is None:
-            trigger = Trigger(tokens=None) if tail == "fill" else Trigger()
+            trigger = Trigger(tokens=None) if chosen_tail == "fill" else Trigger()
+        draws = FRAMES in policy.strategies and (profile.billing or shape) and max_frames != 0
+        canvas = canvas_for(profile, shape) if draws else None
         self._settings = Settings(
             profile=profile,
-            canvas=canvas_for(profile, shape) if (profile.billing or shape) and max_frames != 0 else None,
-            budget=profile.default_budget if budget is None else budget,
+            policy=policy,
+            summarizer=summarizer_for(summarizer),
+            canvas=canvas,
+            budget=budget,
             trigger=trigger if isinstance(trigger, Trigger) else Trigger(tokens=trigger),
-            target=target,
-            tail=tail,
-            typed_budget=typed_budget,
-            strings_share=strings,
+            target=policy.target if target is None else target,
+            tail=chosen_tail,
+            tail_is_the_policys=tail is None,
+            typed_budget=policy.typed_budget if typed_budget is None else typed_budget,
+            strings_share=default_share(canvas) if strings is None else strings,
             max_frames=max_frames,
             pins=pin_test(pin),
             typed=typed,
@@ -90,6 +113,7 @@ class Compactor:
         self.archive = archive if isinstance(archive, Archive) else Archive(archive, create=True)
         self._counter, self._request_counter = counter, request_counter
         self._before_pass, self._after_pass = before_pass, after_pass
+        self._handoffs = handoffs
         self._lock = threading.Lock()
         self._warm: OrderedDict[str, Conversation] = OrderedDict()
         # One that has left `_warm` while a call is using it must still be the only one of its name.
@@ -103,6 +127,10 @@ class Compactor:
     def budget(self) -> int:
         return self._settings.budget
 
+    @property
+    def policy(self) -> Policy:
+        return self._settings.policy
+
     def compact(
         self,
         history: Any,
@@ -113,6 +141,7 @@ class Compactor:
         format: str | None = None,
         pin: Pins = (),
         force: bool = False,
+        focus: str = "",
         checkpoint: bool = False,
         turns_left: int | None = None,
         now: float | None = None,
@@ -120,7 +149,8 @@ class Compactor:
         """The request to send for `history`: a request body, or a list of messages. The caller's objects never change.
 
         `force` starts a pass whatever the trigger says. `checkpoint` stores the whole history even if no pass is due.
-        `turns_left` informs the cost trigger, and `now` (seconds since the epoch) stands in for the clock.
+        `focus` tells a summary or handoff in this call what to attend to. `turns_left` informs the cost trigger and the
+        choice between those two, and `now` (seconds since the epoch) stands in for the clock.
         """
         now = time.time() if now is None else now
         pin = pin_test(pin)
@@ -132,11 +162,16 @@ class Compactor:
 
             def run(demand: str) -> tuple[Turn, Result]:
                 warnings = state.refresh()
-                turn = Turn(Situation(state, self._settings, request, pin, now), store=True)
+                turn = Turn(
+                    Situation(state, self._settings, request, pin, now), store=True, focus=focus, turns_left=turns_left
+                )
                 turn.warnings += warnings
-                turn.run(demand, turns_left, self._before_pass)
+                turn.run(demand, self._before_pass)
                 if checkpoint:
                     turn.checkpoint()
+                if self._handoffs is not None and (checkpoint or turn.reason not in ("", reasons.DRAWN)):
+                    turn.warnings += self._save_handoff(turn.now, checkpoint_path(self._handoffs, conversation))
+                state.passes_seen = len(state.log.passes)
                 state.current, state.sent = turn.now.current, turn.now.size
                 result = result_of(turn)
                 self._announce(conversation, result.report)
@@ -144,14 +179,21 @@ class Compactor:
 
             state.recoveries *= bool(state.demand)
             demand, state.demand = state.demand or reasons.MANUAL * force, ""
-            turn, result = run(demand)
+            try:
+                turn, result = run(demand)
+            except CannotFitError:
+                if state.recoveries:
+                    state.correct(state.before_recovery)
+                raise
             state.time = now
             if self._request_counter and turn.now.size.tokens >= turn.now.terms.trigger * _ASK_COUNTER_FROM:
                 meter = state.meter
                 state.correct(state.corrections.after_bill(turn.now.size, self._request_counter(result.request)))
                 if state.meter is not meter:
                     again = run("")[1]
+                    calls = result.report.model_calls + again.report.model_calls
                     result = again if again.report.compacted or not result.report.compacted else result
+                    result = replace(result, report=replace(result.report, model_calls=calls))
             return result
 
     async def acompact(self, history: Any, **options: Any) -> Result:
@@ -171,12 +213,12 @@ class Compactor:
         pin: Pins = (),
         force: bool = False,
     ) -> Report:
-        """What `compact` would report, with nothing stored and no hook called."""
+        """What `compact` would report, with nothing stored, and no hook or model called."""
         with self._conversation(conversation) as state:
             state.refresh()
             request = read_request(history, self.profile.provider, system=system, tools=tools, format=format)
             turn = Turn(Situation(state, self._settings, request, pin, time.time()), store=False)
-            turn.run(reasons.MANUAL * force, None, None)
+            turn.run(reasons.MANUAL * force, None)
             return result_of(turn).report
 
     def observe(self, usage: Any, *, conversation: str = DEFAULT_CONVERSATION) -> None:
@@ -191,12 +233,12 @@ class Compactor:
         """Whether `compact` should be called again after the provider refused the last request with `error`.
 
         True for too many tokens, bytes or images, or stale reasoning: the next pass will be tighter. False for any
-        other error, and after three attempts in a row.
+        other error, and after the policy's number of attempts in a row, which is three by default.
         """
         with self._conversation(conversation) as state:
             if (
                 state.sent is None
-                or state.recoveries >= _MOST_RECOVERIES
+                or state.recoveries >= self.policy.recoveries
                 or (state.request and state.request.held_by_server)
             ):
                 return False
@@ -206,6 +248,8 @@ class Compactor:
             stale = "bound to a different conversation" in str(error)
             if stale and state.recoveries:
                 return False
+            if not state.recoveries:
+                state.before_recovery = state.corrections
             state.correct(corrections)
             state.demand, state.recoveries, state.sent = (
                 reasons.STALE_REASONING if stale else reasons.OVERFLOW,
@@ -226,8 +270,9 @@ class Compactor:
         """The recall tool's reply to `block`, `lines`, `search` and `page`. Bad arguments get a reply that helps."""
         with self._conversation(conversation) as state:
             state.refresh()
-            # The branch that this process last served; in a process that has served none, the latest.
-            made = state.current if state.request else next(reversed(state.log.passes), None)
+            # The branch that this process last served, unless it has served none or another has written since.
+            is_ours = state.request and state.passes_seen == len(state.log.passes)
+            made = state.current if is_ours else next(reversed(state.log.passes), None)
             made = made if made and state.log.knows(made) else None
             if state.recall is None or not state.recall.is_of(made):
                 state.recall = Recall(state.log, made, self._settings.typed)
@@ -255,6 +300,39 @@ class Compactor:
             return restored_body(
                 request, lineage.messages, lineage.given, state.log, as_list=not isinstance(history, dict)
             )
+
+    def hand_off(
+        self,
+        history: Any,
+        goal: str = "",
+        *,
+        conversation: str = DEFAULT_CONVERSATION,
+        frames: bool = False,
+        format: str | None = None,
+    ) -> Handoff:
+        """`snapframes.hand_off` with this compactor's settings. A compacted `history` is first restored."""
+        settings = self._settings
+        return hand_off(
+            self.restore(history, conversation=conversation, format=format),
+            goal,
+            model=self.profile,
+            summarizer=settings.summarizer,
+            frames=frames,
+            shape=settings.canvas.atlas.shape.name if settings.canvas else None,
+            redact=settings.redact,
+            typed=settings.typed,
+            format=format,
+        )
+
+    def _save_handoff(self, now: Situation, path: Path) -> list[str]:
+        """Warnings: the request is good whether or not this can be written. No model is called."""
+        body, settings = now.request.with_messages(now.request.wire_messages(now.messages)), self._settings
+        try:
+            options: Json = {"redact": settings.redact, "typed": settings.typed, "format": now.request.codec.name}
+            hand_off(body, model=self.profile, **options).save(path)
+        except InputError as error:
+            return [f"no handoff was written: {error}"]
+        return []
 
     @contextmanager
     def _conversation(self, name: str) -> Iterator[Conversation]:

@@ -12,6 +12,7 @@ from snapframes.compaction.corrections import Corrections
 from snapframes.compaction.settings import Settings
 from snapframes.errors import ArchiveError
 from snapframes.plan.state import Pass
+from snapframes.summary.background import Preparation
 from snapframes.tokens.meter import Meter, Size
 from snapframes.wire.request import Request
 
@@ -31,10 +32,15 @@ class Conversation:
         self.current: Pass | None = None
         self.sent: Size | None = None
         self.time: float | None = None
+        # How long the log was then. If it has grown, another worker has taken the conversation further.
+        self.passes_seen = 0
         self.recoveries = 0
+        # What to go back to if the refusals that are being recovered from turn out to be beyond any pass.
+        self.before_recovery = self.corrections
         # The reason for a pass that the next call must make.
         self.demand = ""
         self.recall: Recall | None = None
+        self.preparation: Preparation | None = None
 
     def refresh(self) -> tuple[str, ...]:
         """Warnings. An archive that cannot be read is an error only until it has been read once."""

@@ -100,7 +100,7 @@ def _unmarked(message: Message) -> Message:
         raw = _without(message.raw, codec.cache_key)
         message.memo["unmarked"] = None if raw == message.raw else read_message(raw, codec, 0)
         if fresh := message.memo["unmarked"]:
-            fresh.memo.update(fingerprint=message.fingerprint, archived=True)
+            fresh.memo["fingerprint"] = message.fingerprint
     return message.memo["unmarked"] or message
 
 

@@ -4,13 +4,18 @@ from dataclasses import replace
 
 from snapframes.compaction.economics import cache_is_cold, might_pay, thrifty_tail
 from snapframes.compaction.situation import Situation
+from snapframes.compaction.triggers import tokens_of
 from snapframes.plan.terms import Terms
+from snapframes.policies.policy import FRAMES
 
 THRESHOLD, MESSAGES, BYTES, IDLE, COST = "threshold", "messages", "bytes", "idle", "cost"
+UNSEALED, OLD_RESULTS = "unsealed history", "old results"
 MANUAL, OVERFLOW, STALE_REASONING = "manual", "overflow", "stale reasoning"
 NEW_LINEAGE, DRAWN = "fork or new reader", "a result drawn before it was sent"
 # Passes that only save money.
 THRIFTY = (IDLE, COST)
+# Passes that can be put off for a turn while their summary is written.
+UNHURRIED = (THRESHOLD, MESSAGES, BYTES, UNSEALED)
 
 _BYTES_AFTER_PASS = 0.75
 
@@ -31,7 +36,14 @@ def reason_to_pass(now: Situation, turns_left: int | None) -> str:
         return MESSAGES
     if trigger.request_bytes is not None and size.bytes > trigger.request_bytes:
         return BYTES
-    if trigger.idle and cache_is_cold(now):
+    if trigger.unsealed is not None:
+        unsealed = now.meter.messages(now.sent[bool(made and made.tail.cut) :]).tokens
+        if unsealed > tokens_of(trigger.unsealed, now.terms.budget, "unsealed"):
+            return UNSEALED
+    if _has_results_to_clear(now):
+        return OLD_RESULTS
+    # Frames lose nothing. The other strategies do, so idleness alone does not start them on a small history.
+    if trigger.idle and cache_is_cold(now) and (_draws(now) or size.tokens > now.terms.target):
         return IDLE
     return COST if trigger.cost and might_pay(now, turns_left) else ""
 
@@ -45,8 +57,21 @@ def terms_for(reason: str, now: Situation) -> Terms:
     if reason == MESSAGES and trigger.messages is not None:
         recent = now.messages[-max(1, trigger.messages // 2) :]
         return replace(terms, tail=min(terms.tail, now.meter.messages(recent).tokens))
-    if reason in THRIFTY:
+    if reason in THRIFTY and _draws(now):
         return replace(terms, tail=thrifty_tail(now), target=terms.trigger, may_shake=False, may_fold=False)
     if reason == MANUAL and now.settings.tail is None:
         return replace(terms, tail=min(terms.tail, (now.size.tokens - terms.fixed.tokens) // 5))
     return terms
+
+
+def _draws(now: Situation) -> bool:
+    return FRAMES in now.settings.policy.strategies
+
+
+def _has_results_to_clear(now: Situation) -> bool:
+    policy = now.settings.policy
+    least = policy.least_cleared_tokens
+    if least is None or now.size.tokens <= least:
+        return False
+    freed = sum(edit.decision.tokens_before - edit.decision.tokens_after for edit in now.clearing_edits(now.terms))
+    return freed >= max(1, least)

@@ -11,6 +11,7 @@ from snapframes.frames.draw import Frame
 from snapframes.plan.state import Decision
 from snapframes.profiles.prices import prices_for
 from snapframes.profiles.profile import Profile
+from snapframes.summary.calls import ModelCall, dollars_of, spending
 from snapframes.transcript.message import Json
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ class Report:
     `savings` splits `tokens_before - tokens_after` by cause; `overhead` is negative, being the guide, labels and notes.
     `reason` says why this call made a pass, and is empty if it made none. `rewritten_tokens` is the part of the
     request that the pass keeps the prompt cache from serving, and `rewrote_sealed` says that earlier segments changed.
+    `strategy` is the one that made the pass, and `model_calls` are the requests to a summariser, failed ones included.
     """
 
     model: str
@@ -40,6 +42,9 @@ class Report:
     rewritten_tokens: int
     rewrote_sealed: bool
     warnings: tuple[str, ...]
+    policy: str
+    strategy: str
+    model_calls: tuple[ModelCall, ...]
     _profile: Profile = field(repr=False, compare=False)
     _list_blocks: Callable[[], list[Decision]] = field(repr=False, compare=False)
 
@@ -64,7 +69,8 @@ class Report:
         old, new = (prices_for(self._profile, tokens, when) for tokens in (self.tokens_before, self.tokens_after))
         if old is None or new is None:
             return None
-        return {
+        summary = dollars_of(self.model_calls) if self.model_calls else None
+        return ({} if summary is None else {"summary": summary}) | {
             "before": self.tokens_before * old.input / 1e6,
             "after": self.tokens_after * new.input / 1e6,
             "before_cached": self.tokens_before * old.cache_read / 1e6,
@@ -78,6 +84,7 @@ class Report:
             "snapframes_report": FORMAT_VERSION,
             "estimated": True,
             **public,
+            "model_calls": [asdict(call) for call in self.model_calls],
             "compacted": self.compacted,
             "lost_chars": self.lost_chars,
             "fates": dict(Counter(block.fate.value for block in self.blocks)),
@@ -91,6 +98,8 @@ class Report:
             text += f", with {self.frames} frame{'s' * (self.frames > 1)}"
         if saved:
             text += f"; saved by {saved}; {self.lost_chars:,} characters out of sight"
+        if self.model_calls:
+            text += f"; {spending(self.model_calls)}"
         return text + "; earlier segments were rewritten" * self.rewrote_sealed
 
 

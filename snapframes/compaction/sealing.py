@@ -57,6 +57,7 @@ def commit(made: Pass, reason: str, now: Situation, *, store: bool) -> None:
         if now.settings.redact:
             envelope = redacted_wire(envelope, now.settings.redact)
         earlier = now.lineage.latest if now.current is now.lineage.base else now.current
-        made = conversation.log.append(made, now.history.redacted, envelope | {"format": request.codec.name}, earlier)
+        envelope |= {"format": request.codec.name}
+        made = conversation.log.append(made, now.history.redacted, envelope, earlier, now.settings.typed)
     now.current, now.sent = made, [message for _, message in sent]
     now.size = now.measure(now.sent)

@@ -10,7 +10,9 @@ from snapframes.compaction.triggers import Amount, Trigger, tokens_of
 from snapframes.errors import InputError
 from snapframes.frames.layout import Canvas
 from snapframes.plan.terms import Terms
+from snapframes.policies.policy import FRAMES, Policy
 from snapframes.profiles.profile import Profile
+from snapframes.summary.summarizer import Summarizer
 from snapframes.tokens.meter import Meter
 from snapframes.transcript.history import Block
 from snapframes.wire.request import Request
@@ -18,7 +20,7 @@ from snapframes.wire.request import Request
 # Block numbers, strings that a block holds, or a test.
 Pins = Iterable[int | str] | Callable[[Block], bool]
 
-_TARGET_OF_TRIGGER = 0.65
+_TARGET_OF_TRIGGER = 0.7
 _TAIL_OF_TRIGGER = 0.2
 _TARGET_OF_SINGLE_RUN = 0.97
 
@@ -26,11 +28,15 @@ _TARGET_OF_SINGLE_RUN = 0.97
 @dataclass(frozen=True, slots=True)
 class Settings:
     profile: Profile
+    policy: Policy
+    summarizer: Summarizer | None
     canvas: Canvas | None
     budget: int
     trigger: Trigger
     target: Amount | None
     tail: Amount | Literal["fill"] | None
+    # A policy's figure was chosen for some other window, so it gives way to a small budget. The caller's does not.
+    tail_is_the_policys: bool
     typed_budget: Amount
     strings_share: float
     max_frames: int | None
@@ -43,7 +49,11 @@ class Settings:
     def __post_init__(self) -> None:
         if isinstance(self.budget, bool) or not isinstance(self.budget, int) or self.budget < 1:
             raise InputError(f"budget must be a positive count of tokens, not {self.budget!r}")
-        if not 0 <= self.strings_share <= 1:
+        if self.policy.needs_model and self.summarizer is None:
+            raise InputError(
+                f"the policy {self.policy.name} writes summaries, so it needs a summarizer: a model's id or a function"
+            )
+        if not (isinstance(self.strings_share, int | float) and 0 <= self.strings_share <= 1):
             raise InputError(f"strings must be a share of the frames' tokens from 0 to 1, not {self.strings_share!r}")
         if self.max_frames is not None and not (isinstance(self.max_frames, int) and self.max_frames >= 0):
             raise InputError(f"max_frames must be a count, not {self.max_frames!r}")
@@ -56,7 +66,8 @@ class Settings:
     def notes(self) -> tuple[str, ...]:
         """What every report says about the model."""
         profile = self.profile
-        return profile.notes if profile.billing else (*profile.notes, f"{profile.model} cannot read images: no frames")
+        is_blind = FRAMES in self.policy.strategies and not profile.billing
+        return (*profile.notes, f"{profile.model} cannot read images: no frames") if is_blind else profile.notes
 
     def sizes(self, budget: int) -> tuple[int, int, int]:
         """Trigger, target and tail, in tokens."""
@@ -65,7 +76,11 @@ class Settings:
         target = int(trigger * share) if self.target is None else tokens_of(self.target, budget, "target")
         if self.tail is None or self.tail == "fill":
             return trigger, target, int(min(trigger * _TAIL_OF_TRIGGER, target / 2))
-        return trigger, target, tokens_of(self.tail, budget, "tail")
+        tail = tokens_of(self.tail, budget, "tail")
+        if self.tail_is_the_policys:
+            least, most = self.policy.tail_range or (tail, tail)
+            tail = min(max(tail, least), most, target // 2)
+        return trigger, target, tail
 
     def reader(self, request: Request) -> str:
         """What a pass's bytes depend on. A shape's version is left out, so that an upgrade resends the same frames."""
@@ -87,6 +102,7 @@ class Settings:
         binding = thinking.get("block_binding")
         server_drops = isinstance(binding, dict) and binding.get("prefix_mismatch_behavior") == "drop_block"
         is_claude = request.codec.name == "anthropic"
+        is_claude_by_gateway = request.codec.name == "openai-responses" and self.profile.provider == "anthropic"
         return Terms(
             meter=meter,
             codec=request.codec,
@@ -102,7 +118,7 @@ class Settings:
             strings_share=self.strings_share,
             pinned=lambda block: self.pins(block) or pins(block),
             recall_tool=next((name for name in request.tool_names if name.endswith(RECALL_TOOL.name)), ""),
-            strips_reasoning=is_claude
+            strips_reasoning=(is_claude or is_claude_by_gateway)
             and (self.profile.binds_reasoning or corrections.binds_reasoning)
             and not server_drops,
             carries_reasoning=is_claude and not self.profile.binds_reasoning and thinking.get("type") != "adaptive",

@@ -7,8 +7,10 @@ from snapframes.compaction.conversation import Conversation
 from snapframes.compaction.lineage import Lineage, trace
 from snapframes.compaction.redaction import redacted_message
 from snapframes.compaction.settings import Pins, Settings, pin_test
+from snapframes.plan.clearing import Clearing, clearing_edits
 from snapframes.plan.record import segment_parts
-from snapframes.plan.state import Pass, Segment
+from snapframes.plan.state import Edit, Pass, Segment, Tail
+from snapframes.plan.terms import Terms
 from snapframes.tokens.meter import Size, total
 from snapframes.transcript.history import History
 from snapframes.transcript.message import Message
@@ -53,6 +55,14 @@ class Situation:
 
     def measure(self, sent: list[Message]) -> Size:
         return total([self.terms.fixed, self.meter.messages(sent)])
+
+    def clearing_edits(self, terms: Terms) -> list[Edit]:
+        """What the policy's rule for old results would do now."""
+        policy = self.settings.policy
+        rule = Clearing(
+            policy.keep_results, policy.keep_result_tokens, policy.cut_results, policy.store_bytes, policy.recent_files
+        )
+        return clearing_edits(self.history, self.current.tail if self.current else Tail(), terms, rule)
 
     def prefix_tokens(self, kept: Sequence[Segment]) -> int:
         """What a pass that keeps these segments leaves as it was, for the cache to serve."""

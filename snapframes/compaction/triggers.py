@@ -1,6 +1,6 @@
 """When a pass starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from snapframes.errors import InputError
 from snapframes.profiles.profile import Profile
@@ -17,6 +17,7 @@ class Trigger:
     window_share:  it is above this share of the model's window
     tokens_left:   fewer tokens than this are left of the budget
     messages:      more messages than this are unsealed
+    unsealed:      they come to more than this many tokens, or this share of the budget
     request_bytes: the body is above this size
     idle:          the prompt cache has gone cold, so a pass costs no hits: True for the model's lifetime, or seconds
     cost:          frames would save more over the turns left than rewriting the cache costs
@@ -24,10 +25,11 @@ class Trigger:
     read_cost:     output tokens that `cost` assumes for each token of frames, each turn
     """
 
-    tokens: Amount | None = 0.92
+    tokens: Amount | None = 0.93
     window_share: float | None = None
     tokens_left: int | None = None
     messages: int | None = None
+    unsealed: Amount | None = None
     request_bytes: int | None = None
     idle: bool | float = False
     cost: bool = False
@@ -35,18 +37,9 @@ class Trigger:
     read_cost: float = 0.002
 
     def __post_init__(self) -> None:
-        for name in (
-            "tokens",
-            "window_share",
-            "tokens_left",
-            "messages",
-            "request_bytes",
-            "idle",
-            "horizon",
-            "read_cost",
-        ):
+        for name in (field.name for field in fields(self)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, int | float) and value >= 0):
+            if value is not None and not (isinstance(value, int | float) and 0 <= value < float("inf")):
                 raise InputError(f"the trigger's {name} must be a number that is not negative, not {value!r}")
 
     def threshold(self, budget: int, profile: Profile) -> int:

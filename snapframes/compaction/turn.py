@@ -1,19 +1,24 @@
 """One call to `compact`: makes the pass that is due, if one is."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from snapframes.compaction import reasons
 from snapframes.compaction.economics import plan_pays
+from snapframes.compaction.projection import level_warnings
 from snapframes.compaction.sealing import blank_pass, commit, seal
 from snapframes.compaction.settings import Pins, pin_test
 from snapframes.compaction.situation import Situation
-from snapframes.compaction.strategies import plan_pass
+from snapframes.compaction.strategies import Chain
+from snapframes.compaction.triggers import tokens_of
 from snapframes.errors import CannotFitError
 from snapframes.plan.last_round import SMALLEST_DRAWN_CHARS, drawn_results
 from snapframes.plan.planner import Plan, Planner
 from snapframes.plan.state import Pass
 from snapframes.plan.terms import Terms
+from snapframes.policies.policy import OFF
+from snapframes.summary.calls import ModelCall
 from snapframes.tokens.meter import Size
 from snapframes.transcript.history import Block
 
@@ -45,27 +50,33 @@ class PendingPass:
 class Turn:
     """Without `store`, a dry run."""
 
-    def __init__(self, situation: Situation, *, store: bool) -> None:
-        self.now, self._store = situation, store
+    def __init__(self, situation: Situation, *, store: bool, focus: str = "", turns_left: int | None = None) -> None:
+        self.now, self._store, self._turns_left = situation, store, turns_left
+        self._chain = Chain(situation, focus, turns_left, dry=not store)
         # Of the pass that was made, if one was.
-        self.reason = ""
+        self.reason = self.strategy = ""
+        self.model_calls: list[ModelCall] = self._chain.condenser.calls
         self.warnings = list(situation.lineage.warnings)
 
-    def run(self, demand: str, turns_left: int | None, before_pass: Callable[[PendingPass], object] | None) -> None:
-        now = self.now
-        if now.request.held_by_server:
+    def run(self, demand: str, before_pass: Callable[[PendingPass], object] | None) -> None:
+        if self.now.request.held_by_server:
             self.warnings.append(_HELD_BY_SERVER)
             return
+        self._make_pass_if_due(demand, before_pass)
+        self.warnings += self._chain.condenser.warnings + level_warnings(self.now)
+
+    def _make_pass_if_due(self, demand: str, before_pass: Callable[[PendingPass], object] | None) -> None:
+        now = self.now
         if not now.lineage.needs_pass:
             self._draw_new_results()
-        reason = demand or reasons.reason_to_pass(now, turns_left)
+        reason = demand or reasons.reason_to_pass(now, self._turns_left)
         if now.lineage.needs_pass and reason in ("", *reasons.THRIFTY):
             reason = reasons.NEW_LINEAGE
         if reason in (reasons.NEW_LINEAGE, reasons.STALE_REASONING) and (
             plan := Planner(now.history, now.current, now.terms).unchanged()
         ):
             return self._commit(seal(plan, now.terms, now), reason)
-        if not reason:
+        if self._starts_summary_early(reason) or not reason:
             return
         terms = reasons.terms_for(reason, now)
         if before_pass:
@@ -75,7 +86,7 @@ class Turn:
                 return self._go_without_pass("the before_pass hook vetoed the pass")
             pinned = [terms.pinned, *pending.pins]
             terms = replace(terms, pinned=lambda block: any(test(block) for test in pinned))
-        self._pass(reason, terms, turns_left)
+        self._pass(reason, terms)
 
     def checkpoint(self) -> None:
         """Stores the whole history as it stands, changing nothing that is sent."""
@@ -83,27 +94,51 @@ class Turn:
         if not (now.request.held_by_server or (now.current and now.current.seen == len(now.messages))):
             self._commit(now.current or blank_pass(now), "")
 
-    def _pass(self, reason: str, terms: Terms, turns_left: int | None) -> None:
-        now = self.now
-        needed = now.is_over or now.lineage.needs_pass or reason == reasons.STALE_REASONING
-        least_gain = 0 if reason == reasons.BYTES else now.size.tokens * _LEAST_GAIN
+    def _starts_summary_early(self, reason: str) -> bool:
+        """If it does, a pass that is due waits for the next call."""
+        now, policy = self.now, self.now.settings.policy
+        if policy.prepare_at is None or not policy.needs_model or now.terms.fill or now.lineage.needs_pass:
+            return False
+        if policy.prepare_at == "trigger":
+            is_due = reason in reasons.UNHURRIED and not now.is_over
+        else:
+            is_due = not reason and now.size.tokens > tokens_of(policy.prepare_at, now.terms.budget, "prepare_at")
+        try:
+            return is_due and self._chain.condenser.prepare(reasons.terms_for(reason, now))
+        except CannotFitError:
+            return False
+
+    def _pass(self, reason: str, terms: Terms) -> None:
+        now, chain = self.now, self._chain
+        is_stale = now.lineage.needs_pass or reason == reasons.STALE_REASONING
+        least_gain = 0 if reason in (reasons.BYTES, reasons.OLD_RESULTS) else now.size.tokens * _LEAST_GAIN
+        most_tokens = math.inf if now.is_over or is_stale else math.ceil(now.size.tokens - least_gain) - 1
         for _ in range(_SEALING_ATTEMPTS):
-            try:
-                plan = plan_pass(now.history, now.current, terms)
-            except CannotFitError:
-                if now.is_over:
-                    raise
-                plan = None
-            if plan is None or not (needed or now.size.tokens - plan.size.tokens > least_gain):
-                return self._go_without_pass("" if reason in reasons.THRIFTY else "a pass would free too little")
-            if reason == reasons.COST and not plan_pays(now, plan, turns_left):
+            plan = chain.plan(reason, terms, most_tokens)
+            if plan is None and is_stale:
+                # The history stays as it is, but for reasoning that the provider would refuse.
+                plan = Planner(now.history, now.current, replace(terms, trigger=terms.budget)).unchanged()
+            if plan is None:
+                return self._go_without_pass(self._why_no_plan(reason))
+            if reason == reasons.COST and not plan_pays(now, plan, self._turns_left):
                 return None
             made = seal(plan, terms, now)
             size = now.measure(now.messages_under(made))
             if not now.breaks_a_limit(size) and (size.bytes <= terms.limits.request_bytes or not plan.draft):
+                self.strategy = chain.strategy
+                self.warnings += chain.failures.values()
                 return self._commit(made, reason)
             terms = _corrected(terms, plan, size, now.terms.budget)
         return self._go_without_pass("no pass met the route's limits")
+
+    def _why_no_plan(self, reason: str) -> str:
+        if self._chain.failures:
+            return "; ".join(self._chain.failures.values())
+        if self.now.settings.policy.strategies == (OFF,):
+            return "compaction is off" * self.now.is_over
+        if self.now.is_over:
+            return f"{' and '.join(self.now.settings.policy.strategies)} cannot free enough"
+        return "" if reason in (*reasons.THRIFTY, reasons.OLD_RESULTS) else "a pass would free too little"
 
     def _commit(self, made: Pass, reason: str) -> None:
         commit(made, reason, self.now, store=self._store)

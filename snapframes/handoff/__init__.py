@@ -1,0 +1,1 @@
+"""A short record from which a fresh conversation can take over the work."""

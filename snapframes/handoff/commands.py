@@ -1,0 +1,83 @@
+"""The shell commands that an agent ran, and what came of each."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from snapframes.frames.noise import clean
+from snapframes.transcript.history import Block
+from snapframes.transcript.message import Kind
+from snapframes.transcript.parts import arguments_object, looks_failed
+
+_SHELL_TOOL = re.compile(r"bash|shell|terminal|exec|command|^run|^sh$|cmd", re.IGNORECASE)
+_FENCED = re.compile(r"^```[\w-]*\n(.+?)\n```", re.DOTALL | re.MULTILINE)
+_TEST = re.compile(
+    r"(?:^|[;&|(\n])\s{0,8}(?:\w+=\S* |timeout \S+ |time |(?:uv|poetry|pipenv) run "
+    r"|(?:npx|bunx|pnpm(?: exec)?|bundle exec) |\S*python[\d.]* (?:-m )?){0,6}(?:\S{0,200}/)?"
+    r"(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|runtests\.py"
+    r"|(?:go|cargo|npm|pnpm|yarn|bun|deno|make|mvn|gradlew?|dotnet|mix|swift)(?: run)? (?:test|check|nextest))"
+    r"(?![\w./-])"
+)
+_TESTS_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing|fail|failures?)\b|^(?:--- )?FAIL|test result: FAILED", re.M)
+_EXIT_ZERO = re.compile(r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"exit_code": ?)0\b')
+_TELLING = re.compile(r"error|fail|fatal|exception|denied|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE)
+_PATH = r"""["']?((?!/dev/)[\w~./@+-]*[A-Za-z][\w./@+-]*)["']?"""
+_WRITES = (
+    re.compile(rf"(?:^|[;&|] ?)(?:cat|echo|printf)\b[^\n;&|]{{0,400}}?(?<![\d=-])>>? ?{_PATH}", re.MULTILINE),
+    re.compile(rf"\btee (?:-a )?{_PATH}"),
+    re.compile(rf"""\bsed -i\S*(?: '')?(?: -\w)* (?:'[^']*+'|"[^"]*+"|\S+) {_PATH}"""),
+)
+_HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w+)["']?[^\n]*)\n.*?(?:^\2$|\Z)""", re.DOTALL | re.MULTILINE)
+_QUOTED = re.compile(r"""'[^']*+'|"[^"]*+\"""")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    command: str
+    result: Block
+
+    @property
+    def is_test(self) -> bool:
+        return bool(_TEST.search(self._outside_documents))
+
+    @property
+    def failed(self) -> bool:
+        text = self.result.text
+        # A pipe hides a test runner's exit status.
+        if self.result.part.is_error or (self.is_test and _TESTS_FAILED.search(clean(text[-2000:]))):
+            return True
+        return looks_failed(self.result.part) and not _EXIT_ZERO.search(text[:300] + text[-200:])
+
+    @property
+    def files_written(self) -> list[str]:
+        command = self._outside_documents
+        # What is echoed may hold a > of its own.
+        unquoted = _QUOTED.sub(lambda quoted: "x" if " " in quoted[0] or ">" in quoted[0] else quoted[0], command)
+        return [*_WRITES[0].findall(unquoted), *_WRITES[1].findall(unquoted), *_WRITES[2].findall(command)]
+
+    @property
+    def _outside_documents(self) -> str:
+        return _HERE_DOCUMENT.sub(r"\1", self.command)
+
+
+def runs_in(blocks: Sequence[Block]) -> Iterator[Run]:
+    for before, block in pairwise(blocks):
+        if block.call and _SHELL_TOOL.search(block.tool):
+            arguments = arguments_object(block.call.arguments)
+            command = next((arguments[key] for key in ("command", "cmd", "input") if arguments.get(key)), None)
+            if isinstance(command, list):
+                words = [str(word) for word in command]
+                command = words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
+            if isinstance(command, str):
+                yield Run(command.strip(), block)
+        elif block.kind is Kind.OBSERVATION and before.kind is Kind.ASSISTANT:
+            yield from (Run(command.strip(), block) for command in _FENCED.findall(before.text)[-1:])
+
+
+def telling_line(output: str) -> str:
+    """The last line that says how it went, or else the last."""
+    lines = [line.strip(" =\t\r") for line in clean(output).split("\n")]
+    lines = [line for line in lines if line and not re.fullmatch(r"</?\w+>", line)]
+    return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")

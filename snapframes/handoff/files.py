@@ -1,0 +1,117 @@
+"""Handoffs as JSON and as files."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+import tempfile
+from contextlib import suppress
+from dataclasses import asdict, fields, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from snapframes.errors import InputError
+from snapframes.frames.draw import Frame
+from snapframes.handoff.markdown import markdown, read_markdown
+from snapframes.handoff.record import FORMAT_VERSION, Handoff
+from snapframes.transcript.message import Json
+
+
+def handoff_value(record: Handoff) -> Json:
+    frames = [
+        {
+            "width": frame.width,
+            "height": frame.height,
+            "tokens": frame.tokens,
+            "png": base64.b64encode(frame.png).decode(),
+        }
+        for frame in record.frames
+    ]
+    return {"snapframes_handoff": FORMAT_VERSION, **asdict(replace(record, frames=())), "frames": frames}
+
+
+def handoff_json(record: Handoff) -> str:
+    return json.dumps(handoff_value(record), indent=2) + "\n"
+
+
+def contents_for(record: Handoff, path: Path) -> bytes:
+    text = markdown(record) if path.suffix.lower() == ".md" else handoff_json(record)
+    return text.encode("utf-8", "backslashreplace")
+
+
+def default_path(record: Handoff) -> Path:
+    """Outside the repository, where it cannot be committed by mistake."""
+    import click
+
+    digest = hashlib.sha256(handoff_json(record).encode()).hexdigest()[:8]
+    return Path(click.get_app_dir("snapframes")) / "handoffs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{digest}.json"
+
+
+def checkpoint_path(folder: str | os.PathLike[str], conversation: str) -> Path:
+    """A name that is not a safe one on every file system gets a digest, so that two never share a file."""
+    safe = re.sub(r"[^a-z0-9_-]", "_", conversation.lower())[:80]
+    is_device = re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", safe)
+    digest = (
+        "" if safe == conversation and not is_device else f"-{hashlib.sha256(conversation.encode()).hexdigest()[:12]}"
+    )
+    return Path(folder).expanduser() / f"{safe}{digest}.json"
+
+
+def save(record: Handoff, path: str | os.PathLike[str] | None) -> Path:
+    """A reader finds the old file or the new one, whenever the writer dies. Only its owner can read it."""
+    target = default_path(record) if path is None else Path(path).expanduser()
+    real, staged = Path(os.path.realpath(target)), None
+    try:
+        if real.exists() and not real.is_file():
+            raise InputError(f"{target} is not an ordinary file; name one to write the handoff to")
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=real.parent, prefix=".snapframes-", delete=False) as file:
+            staged = Path(file.name)
+            file.write(contents_for(record, target))
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(real)
+    except OSError as error:
+        raise InputError(f"cannot write the handoff {target}: {error.strerror}; write somewhere else") from error
+    finally:
+        with suppress(OSError):
+            if staged:
+                staged.unlink()
+    return target
+
+
+def load(path: str | os.PathLike[str]) -> Handoff:
+    try:
+        text = Path(path).expanduser().read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read the handoff {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"the handoff {path} is not text in UTF-8") from error
+    if not text.lstrip().startswith("{") and (found := read_markdown(text)):
+        return found[0]
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a handoff in Markdown or JSON: {error}") from error
+    version = stored.get("snapframes_handoff") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} is not a handoff; `snapframes handoff FILE --goal TEXT` writes one")
+    if version > FORMAT_VERSION:
+        raise InputError(f"the handoff {path} has format {version}, newer than this snapframes reads; upgrade it")
+    return _from_value(stored, path)
+
+
+def _from_value(stored: Json, path: object) -> Handoff:
+    from pydantic import TypeAdapter, ValidationError
+
+    known = {field.name: stored[field.name] for field in fields(Handoff) if field.name in stored}
+    try:
+        drawn = known.pop("frames", ())
+        frames = [Frame(base64.b64decode(f["png"], validate=True), f["width"], f["height"], f["tokens"]) for f in drawn]
+        return replace(TypeAdapter(Handoff).validate_python(known), frames=tuple(frames))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"the handoff {path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"the handoff {path} has a damaged frame: {error}") from error
