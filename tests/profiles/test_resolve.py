@@ -73,7 +73,17 @@ def test_an_unknown_model_is_refused_with_the_way_round_it(model):
 
 
 @pytest.mark.parametrize(
-    "model", ["deepseek-chat", "o3-mini", "gpt-3.5-turbo", "gpt-oss-120b", "qwen3-coder", "qwen2.5-7b"]
+    "model",
+    [
+        "deepseek-chat",
+        "o3-mini",
+        "gpt-3.5-turbo",
+        "gpt-oss-120b",
+        "qwen3-coder",
+        "qwen2.5-7b",
+        "gpt-4o-audio-preview",
+        "gemini-2.5-flash-preview-tts",
+    ],
 )
 def test_a_text_only_model_gets_no_frames(model):
     assert profile_for(model).billing is None

@@ -1,5 +1,6 @@
 """Real transcripts are compacted as the command line does it, and the real SDKs send each result to the loopback."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from tests.loopback import Loopback
 
 MODELS = ("claude-opus-5", "gpt-5.5", "gemini-3.8-flash")
 LONG_CHARS = 100_000
+# A Gemini image costs this whatever its size, so a smaller budget can only be met by shaking.
+GEMINI_FRAME_TOKENS = 1120
 FOLDER = os.environ.get("SNAPFRAMES_TRANSCRIPTS")
 # Without the folder there is one case, which the fixture skips.
 NAMES = sorted(f"{path.parent.name}/{path.name}" for path in Path(FOLDER).glob("*/*")) if FOLDER else ["none"]
@@ -32,12 +35,11 @@ def test_a_transcript_compacts_to_a_half_and_a_quarter_and_is_accepted(transcrip
     source = load_source(path, profile)
     chars = sum(len(part.text) for message in source.transcript.messages for part in message.parts)
     is_long_log = chars > LONG_CHARS and not source.request
-    # The request goes to the model's own provider, so one in another provider's format is converted.
-    keeps_format = source.request and source.format.startswith(profile.wire_format.partition("-")[0])
-    format = source.format if keeps_format else profile.wire_format
-    size = count_tokens(source.body(source.codec_for(profile, format), model), model, format=format)
+    # A wire request keeps its format by default, and is also converted for the model's own provider.
+    formats = sorted({source.codec_for(profile).name, profile.wire_format})
 
-    for divisor in (2, 4):
+    for format, divisor in itertools.product(formats, (2, 4)):
+        size = count_tokens(source.body(source.codec_for(profile, format), model), model, format=format)
         budget = size // divisor
         try:
             result = compactor_for(path, model=model, budget=budget, to=format).compact()
@@ -49,9 +51,9 @@ def test_a_transcript_compacts_to_a_half_and_a_quarter_and_is_accepted(transcrip
         assert count_tokens(result.request, model, format=format) == report.tokens_after <= budget
         if is_long_log and "gpt" not in model:
             assert report.frames
-        if report.savings.get("shaking") or report.savings.get("folding"):
+        if report.lost_chars:
             assert report.tokens_after >= 0.8 * budget
-            assert not (is_long_log and "gemini" in model and divisor == 2)
+            assert not ("gemini" in model and divisor == 2 and budget > GEMINI_FRAME_TOKENS), str(report)
 
         server.send(format, result.request, model)
         received = server.requests.pop().prompt.images
