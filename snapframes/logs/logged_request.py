@@ -33,6 +33,10 @@ def logged_request(document: Document, profile: Profile) -> Request:
     if isinstance(items, list):
         check_count(len(items), document.name)
         items = [_bare(item, format, dropped) for item in items]
+        # OpenAI's listings give every message an id, but in a request only a reply has one.
+        for item in items if body.get("object") == "list" else ():
+            if isinstance(item, dict) and item.get("role") in ("user", "system", "developer"):
+                item.pop("id", None)
     if dropped:
         keys = listed(map(shown, sorted(dropped)))
         document.problems.notes.append(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from snapframes.errors import InputError
 from snapframes.logs.document import Document
 from snapframes.logs.records import check_count
 from snapframes.transcript.message import Json, Kind, Message, Part, Role, Tool, Transcript
@@ -29,6 +30,8 @@ class Reading:
             check_count(number, self.document.name)
             try:
                 read(record)
+            except InputError:
+                raise
             except MALFORMED as error:
                 self.document.problems.broken(self._place(record, number), f"not a valid record ({cause(error)})")
 
@@ -49,6 +52,8 @@ class Reading:
     def transcript(self) -> Transcript:
         if not isinstance(self.system, str):
             raise TypeError("the system prompt must be a string")
+        if not all(isinstance(tool.name, str) and isinstance(tool.description, str) for tool in self.tools):
+            raise TypeError("a tool's name and description must be strings")
         if self.left_on_branches:
             self.warn(f"messages that were rewound or on abandoned branches are left out: {self.left_on_branches:,}")
         if self._unknown:

@@ -58,9 +58,9 @@ def parse_records(data: bytes, problems: Problems) -> tuple[list[Json], list[int
         raise InputError(f"{problems.name} is nested deeper than the limit of {MAX_NESTING} levels") from error
 
 
-def check_count(records: int, name: str) -> None:
-    if records > limits.MAX_RECORDS:
-        raise InputError(f"{name} is over the limit of {limits.MAX_RECORDS:,} records; split it")
+def check_count(count: int, name: str, what: str = "records") -> None:
+    if count > limits.MAX_RECORDS:
+        raise InputError(f"{name} is over the limit of {limits.MAX_RECORDS:,} {what}; split it")
 
 
 def _check_values(data: bytes, name: str) -> None:

@@ -8,7 +8,7 @@ from snapframes.logs.document import Document, read_document
 from snapframes.logs.logged_request import logged_request
 from snapframes.logs.readers import Reader, readers
 from snapframes.logs.reading import Reading
-from snapframes.logs.records import AS_TEXT
+from snapframes.logs.records import AS_TEXT, check_count
 from snapframes.profiles.profile import Profile
 from snapframes.transcript.message import Json, Kind, Message, Part, Transcript
 from snapframes.transcript.parts import sendable
@@ -83,7 +83,9 @@ def source_of(document: Document, profile: Profile, *, as_text: bool = False) ->
     else:
         request = logged_request(document, profile)
         source = Source(request.codec.name, spent, transcript_of(request), request)
-    if not any(message.parts for message in source.transcript.messages):
+    blocks = sum(len(message.parts) for message in source.transcript.messages)
+    check_count(blocks, document.name, "blocks")
+    if not blocks:
         remarks = "".join(f"; {warning}" for warning in source.warnings)
         raise InputError(f"{document.name} holds no messages (read as {source.format}){remarks}; {AS_TEXT}")
     return source

@@ -106,6 +106,8 @@ def sendable(text: str) -> str:
 
 
 def data_url_media(url: str, detail: str = "auto", mime: str = "image/*") -> Media:
+    if not isinstance(detail, str):
+        raise TypeError(f"an image's detail must be a string, not {type(detail).__name__}")
     if url.startswith("data:") and (comma := url.find(";base64,", 0, 200)) > 0:
         return Media(url[5:comma].split(";")[0] or mime, url[comma + 8 :], detail=detail)
     return Media(mime, url=url, detail=detail)

@@ -100,6 +100,12 @@ def test_100_million_characters_are_read_in_three_times_their_size(tmp_path):
     assert read_capped(tmp_path / "file", 300 * MEGABYTE) == "pi 100000001"
 
 
+def test_blocks_are_limited_like_records(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORDS", 3)
+    with pytest.raises(InputError, match="limit of 3 blocks"):
+        load([{"role": "user", "content": ["a", "b", "c", "d"]}])
+
+
 def test_the_deepest_nesting_that_is_allowed_converts():
     def history(depth):
         arguments = json.loads('{"a":' * depth + '"\\n"' + "}" * depth)

@@ -115,6 +115,14 @@ def test_atif_keeps_output_that_is_no_repeat():
     assert ("result", "short\n[stderr]\nwarning") in said(load(document))
 
 
+def test_an_atif_subagent_is_read_only_from_its_own_file():
+    steps = [
+        {"source": "user", "message": text, "extra": {"is_sidechain": text == "Search"}} for text in ("Go", "Search")
+    ]
+    assert texts({"schema_version": "ATIF-v1.7", "steps": steps}) == ["Go"]
+    assert texts({"schema_version": "ATIF-v1.7", "steps": steps[1:]}) == ["Search"]
+
+
 def test_aider_tells_a_replys_headings_and_quotations_from_its_own_marks():
     reply = "#### Design\n\n> A quotation\n\n```\n>>>>>>> REPLACE\n```"
     output = "1 failed\nE   \n> assert x\nend"

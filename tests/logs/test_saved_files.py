@@ -28,7 +28,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
+    "blank lines": lambda text: ("\n \n" + text.replace("}\n", "}\n\n\t\n")).encode(),
     "no last line end": lambda text: text.rstrip("\n").encode(),
     "trimmed": lambda text: text.replace("  \n", "\n").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),

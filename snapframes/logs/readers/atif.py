@@ -25,14 +25,23 @@ def read(document: Document, reading: Reading) -> None:
     agent = document.root.get("agent") or {}
     reading.tools = [function_tool(tool.get("function", tool)) for tool in agent.get("tool_definitions") or ()]
     from_claude_code = agent.get("name") == "claude-code"
-    reading.each(document.root["steps"], lambda step: _read_step(step, reading, from_claude_code))
+    steps = document.root["steps"]
+    # A subagent's work comes back as the result of the call that started it, unless this is the subagent's own file.
+    is_subagent = all(map(_is_sidechain, steps))
+
+    def read_step(step: Json) -> None:
+        if is_subagent or not _is_sidechain(step):
+            _read_step(step, reading, from_claude_code)
+
+    reading.each(steps, read_step)
+
+
+def _is_sidechain(step: Json) -> bool:
+    return bool((step.get("extra") or {}).get("is_sidechain"))
 
 
 def _read_step(step: Json, reading: Reading, from_claude_code: bool) -> None:
     source = step["source"]
-    # A subagent's work comes back as the result of the call that started it.
-    if (step.get("extra") or {}).get("is_sidechain"):
-        return
     calls = [call_part(c["function_name"], c["tool_call_id"], c.get("arguments")) for c in step.get("tool_calls") or ()]
     if source == "agent":
         reasoning = [marked_part(step["reasoning_content"], Kind.REASONING)] if step.get("reasoning_content") else []

@@ -38,6 +38,7 @@ class _Journal:
         self.reading = reading
         self.messages: dict[Any, Json] = {}
         self._said: set[str] = set()
+        self._calls: dict[tuple[Any, Any], Json] = {}
 
     def replay(self, record: Json) -> None:
         if "$rewindTo" in record:
@@ -61,6 +62,7 @@ class _Journal:
 
     def _put(self, message: Json) -> None:
         self.messages[message.get("id") or id(message)] = message
+        self._calls |= {(message.get("id"), call.get("id")): call for call in message.get("toolCalls") or ()}
         if message.get("content"):
             self._said.add(_words(message))
 
@@ -68,10 +70,10 @@ class _Journal:
         message = self.messages.get(patch.get("id"), {})
         if patch.get("content"):
             message["content"] = patch["content"]
-        results = {call["id"]: call.get("result") for call in patch.get("toolCalls") or ()}
-        for call in message.get("toolCalls") or () if results else ():
+        for change in patch.get("toolCalls") or ():
+            call = self._calls.get((patch.get("id"), change["id"]), {})
             # A patch to a result that is already there masks it, to save tokens.
-            call["result"] = call.get("result") or results.get(call.get("id"))
+            call["result"] = call.get("result") or change.get("result")
 
 
 def _words(message: Json) -> str:
