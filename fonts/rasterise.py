@@ -6,6 +6,7 @@ Needs Debian's fonts-dejavu-core and fonts-noto-cjk. Changing a font changes fra
 """
 
 import gzip
+import string
 import sys
 from pathlib import Path
 
@@ -20,10 +21,14 @@ NOTO_CJK = "opentype/noto/NotoSansCJK-Regular.ttc"
 FIRST_IDEOGRAPHIC = 0x2E80
 BOX_DRAWING = range(0x2500, 0x2580)
 
+LETTERS_AND_DIGITS = sorted(map(ord, string.ascii_letters + string.digits))
+
 # Output name: source, size in pixels, rows above the baseline in a row of text, and the code points to take.
 FACES = {
     "snap-sans-13": (DEJAVU, 13, 12, range(FIRST_IDEOGRAPHIC)),
     "snap-sans-8": (DEJAVU, 8, 7, range(FIRST_IDEOGRAPHIC)),
+    "snap-code-10": (DEJAVU, 10, 14, LETTERS_AND_DIGITS),
+    "snap-ideographs-12": (NOTO_CJK, 12, 14, range(FIRST_IDEOGRAPHIC, 0x10000)),
 }
 # Coverage at which a pixel takes each darker grey. Low, because thin strokes would otherwise come out pale.
 GREY_STEPS = (36, 100, 170)
@@ -50,6 +55,12 @@ def rasterised(face, code, ascent):
     return (ink, left, top, advance) if advance <= BOX_PX and top <= BOX_PX - DESCENT_PX else None
 
 
+def as_code(ink, left, top, advance):
+    """Hex has no descenders, so it can sit a row lower and be taller than the text around it. Glyphs never touch."""
+    lowered = top - 1 if top - 1 - len(ink) >= -DESCENT_PX else top
+    return ink, left, lowered, max(advance, left + ink.shape[1] + 1)
+
+
 def bdf_glyph(code, ink, left, top, advance):
     height, width = ink.shape
     bits = np.stack([ink >> 1, ink & 1], axis=2).reshape(height, width * 2).astype(np.uint8)
@@ -62,7 +73,8 @@ def bdf_font(name, source, size, ascent, codes):
     face = freetype.Face(str(source))
     face.set_pixel_sizes(0, size)
     present = (code for code in codes if may_draw(chr(code)) and face.get_char_index(code))
-    glyphs = [bdf_glyph(code, *glyph) for code in present if (glyph := rasterised(face, code, ascent))]
+    drawn = {code: glyph for code in present if (glyph := rasterised(face, code, ascent))}
+    glyphs = [bdf_glyph(code, *(as_code(*glyph) if "code" in name else glyph)) for code, glyph in drawn.items()]
     properties = [
         f"PIXEL_SIZE {size}",
         f"FONT_ASCENT {BOX_PX - DESCENT_PX}",

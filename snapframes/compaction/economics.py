@@ -31,8 +31,7 @@ def might_pay(now: Situation, turns_left: int | None) -> bool:
     if canvas is None or taken <= 0:
         return False
     chars = sum(len(part.text) for message in unsealed for part in message.parts if part.kind is not Kind.REASONING)
-    glyph_px = int(canvas.atlas.advance[ord("t")] + canvas.atlas.advance[ord("e")]) / 2 * canvas.atlas.shape.pitch_px
-    frames = int(chars * taken / tokens * glyph_px / (canvas.width * canvas.height) * canvas.frame_tokens)
+    frames = int(chars * taken / tokens / canvas.chars_per_token)
     after = now.size.tokens - taken + int(frames * (1 + now.terms.strings_share))
     return _pays(now, after, now.size.tokens - tokens, frames, turns_left)
 

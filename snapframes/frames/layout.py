@@ -34,6 +34,12 @@ class Canvas:
     def frame_tokens(self) -> int:
         return self.billing.tokens(self.width, self.height) + self.billing.per_image_tokens
 
+    @property
+    def chars_per_token(self) -> float:
+        """Roughly, for English and code."""
+        glyph_px = self.atlas.advance[list(b"the quick_fox(1)")].mean() * self.atlas.shape.pitch_px
+        return float(self.width * self.height / glyph_px / self.frame_tokens)
+
 
 @dataclass(frozen=True, slots=True)
 class Page:
@@ -64,7 +70,7 @@ def canvas_for(profile: Profile, shape_name: str | None = None) -> Canvas:
 def lay_out(runs: Sequence[Run], canvas: Canvas, first_number: int = 1) -> list[Page]:
     if not runs:
         return []
-    ids = np.concatenate([run.ids for run in runs])
+    ids = np.concatenate([run.ids for run in runs]) if len(runs) > 1 else runs[0].ids
     run_starts = [0, *accumulate(len(run.ids) for run in runs)]
     pages: list[Page] = []
     position = 0

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PALETTE_COLOUR = 3
 _GREYS = {1: (255, 0), 2: (255, 170, 85, 0)}
-# Fixed, because other bytes for the same pixels could miss a prompt cache.
-_LEVEL = 1
+# Higher levels take half as long again to save under 1%. Fixed, since other bytes could miss a prompt cache.
+_LEVEL = 3
 
 
 def encode_png(scanlines: NDArray[np.uint8], width: int, bits: int) -> bytes:

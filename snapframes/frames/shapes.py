@@ -53,10 +53,10 @@ _CLEAR = Shape(
 _DENSE = replace(
     _CLEAR,
     name="dense",
-    faces=("snap-sans-8.bdf.gz", "unifont.pcf.gz"),
+    faces=("snap-sans-8.bdf.gz", "snap-ideographs-12.bdf.gz", "unifont.pcf.gz"),
     pitch_px=9,
     label_px=9,
-    code_face="misc-fixed-6x10.pcf.gz",
+    code_face="snap-code-10.bdf.gz",
 )
 
 # From sparse to dense.

@@ -16,6 +16,7 @@ Shares = NDArray[np.float64]
 
 # Frames must beat text by this much: reading them is less sure and costs some output.
 _FRAME_MARGIN = 1.05
+_FILLING_ROUNDS = 4
 # The heading of the notes, the folded note, and a line before the frames.
 _NOTES_TOKENS, _FOLDED_TOKENS, _FRAMES_LINE_TOKENS = 70, 60, 16
 
@@ -73,11 +74,14 @@ class Costs:
         affordable = float(areas[np.maximum.accumulate(added_bytes) <= spare_bytes].sum())
         most = min(affordable + 1e-9, self._most_frames)
         # Under a flat price, what would spill into one more frame may be cheaper as text.
-        for capacity in (most, math.floor(most)):
-            filled = np.cumsum(np.where(areas <= capacity, areas, 0))
-            fits = (filled <= capacity) & (areas <= capacity)
+        fillings = [_filling(areas, most), _filling(areas, math.floor(most))]
+        if areas.sum() - math.floor(most) < 1:
+            # With little to leave out, it should be small blocks, even if a large one gains less for its area.
+            largest_first = np.argsort(-areas, kind="stable")
+            fillings.append(_filling(areas[largest_first], math.floor(most))[np.argsort(largest_first)])
+        for fits in fillings:
             if fits.any():
-                framed, area = drawable[fits], float(filled[fits][-1])
+                framed, area = drawable[fits], float(areas[fits].sum())
                 saved = float((self.text[framed] * shares[framed]).sum())
                 cost = as_text - saved + self._frames_cost(area) * _FRAME_MARGIN
                 if cost < best[0]:
@@ -92,6 +96,19 @@ class Costs:
         last = canvas.billing.tokens(*cropped_frame(canvas.billing, (canvas.width, canvas.height), used))
         frames = whole * self._frame_tokens + last * (1 + self._terms.strings_share)
         return frames + self._legend_tokens + _FRAMES_LINE_TOKENS
+
+
+def _filling(areas: NDArray[np.float64], capacity: float) -> NDArray[np.bool_]:
+    """Takes blocks in order while they fit, passing over one that does not for smaller ones after it."""
+    taken = np.zeros(len(areas), bool)
+    for _ in range(_FILLING_ROUNDS):
+        small_enough = ~taken & (areas <= capacity)
+        if not small_enough.any():
+            break
+        more = small_enough & (np.cumsum(areas * small_enough) <= capacity)
+        capacity -= float(areas[more].sum())
+        taken |= more
+    return taken
 
 
 def _wire_bytes(text: str) -> int:

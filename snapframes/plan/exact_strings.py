@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Sequence
 
+from snapframes.frames.layout import Canvas
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Kind
 
@@ -38,6 +39,12 @@ _CHANGES_FILES = re.compile("edit|write|create|patch|replace|insert|delete", re.
 
 _USED, _CHANGED, _READ = 6, 8, 5
 _CROWD = 8
+_CHARS_PER_LIST_TOKEN, _LARGEST_DEFAULT_SHARE = 120, 0.15
+
+
+def default_share(canvas: Canvas | None) -> float:
+    """Of the frames' tokens. The need goes by how much text is drawn, so it is a larger share of denser frames."""
+    return round(min(_LARGEST_DEFAULT_SHARE, canvas.chars_per_token / _CHARS_PER_LIST_TOKEN), 3) if canvas else 0.0
 
 
 class StringFinder:

@@ -58,6 +58,12 @@ class Packer:
         media = sum(self._terms.meter.part(c.block.part).media_tokens for c in self._plain if c.block.part.media)
         return costs.tokens(Choice(shares)) + media
 
+    def compression(self) -> float:
+        """Tokens with frames, for each token as text."""
+        unlimited = Room(2**62, 2**62, 2**62)
+        costs = Costs(self._plain, replace(self._terms, max_frames=None), unlimited, 0)
+        return costs.tokens(Choice(np.ones(len(self._plain)))) / max(1.0, float(costs.text.sum()))
+
     def pack(self, room: Room, loss: Loss) -> Draft | None:
         if min(room) < 0:
             return None

@@ -183,13 +183,23 @@ class Planner:
             if start.kept and start.kept[0].last_frame and self._around(start, cut).tokens > goal * 0.85:
                 continue
             if self.base and self.base.segments and terms.may_fold and not terms.fill:
+                share = self._rewrite_share(start, cut, goal)
                 floor = max(self._floor() + self.tail_size(cut).tokens, self._around(start, cut).tokens)
-                low = int(floor + (goal - floor) * _REWRITE_SHARE)
+                low = int(floor + (goal - floor) * share)
                 if plan := self._attempt(start, cut, low, Loss.FOLD_EARLY, limit_share=_REWRITE_SHARE):
                     return plan
             if plan := self._lossless(start, cut, goal) or self._lossy(start, cut, goal):
                 return plan
         return self._headless(goal)
+
+    def _rewrite_share(self, start: Start, cut: int, goal: int) -> float:
+        """Of the sealed part's room. Some is left free only if that would let the next pass append.
+
+        Where frames save little, one pass's new blocks need most of the room, and leaving any would only lose history.
+        """
+        freed = self.room(start, cut, goal).tokens * (1 - _REWRITE_SHARE)
+        next_segment = (self.terms.trigger - goal + freed) * self._packer(start, cut).compression()
+        return _REWRITE_SHARE if next_segment <= freed else 1
 
     def _lossless(self, start: Start, preferred: int, goal: int) -> Plan | None:
         if not self.terms.fill and self.terms.may_shake:

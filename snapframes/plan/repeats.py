@@ -6,6 +6,8 @@ from snapframes.plan.wording import repeat_note
 
 _FEWEST_LINES = 6
 _FEWEST_CHARS = 200
+# Lines further apart than this are never on show together, and remembering them would take gigabytes.
+_MOST_REMEMBERED = 200_000
 
 # A stretch of lines that is shown: its block, its lines, and where in them a window starts.
 _Place = tuple[int, list[str], int]
@@ -23,6 +25,10 @@ def folded_repeats(texts: Sequence[tuple[int, str, bool]]) -> dict[int, str]:
             folded[number] = f"[the same as #{whole[text]}]"
             continue
         whole.setdefault(text, number)
+        if text.count("\n") > _MOST_REMEMBERED:
+            continue
+        if len(shown) > _MOST_REMEMBERED:
+            shown.clear()
         lines = text.split("\n")
         pieces = list(_pieces(lines, shown)) if may_fold else [lines]
         if any(isinstance(piece, str) for piece in pieces):

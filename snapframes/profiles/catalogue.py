@@ -30,6 +30,12 @@ LISTED_MODELS = (
 _NEWEST_CLAUDE = {"opus": (5, 6), "sonnet": (5, 6), "haiku": (5, 5), "fable": (5, 2), "mythos": (5, 2)}
 _NEWEST_GPT, _NEWEST_GEMINI, _NEWEST_QWEN = (6, 3), (4, 0), (3, 8)
 
+_BLIND_VARIANT = re.compile(r"-(audio|transcribe|realtime|tts|embedding|search)\b")
+_DENSE_EVIDENCE = (
+    "pxpipe's README reports Fable 5 reading a smaller font (5x8 px cells) with 98 of 98 on gist and 13 of 15 exact "
+    "hashes. Mythos and later versions are assumed to read as well. Not measured by us through the API."
+)
+
 _OLDER_OPENAI: dict[str, tuple[int, Billing | None]] = {
     r"gpt-4o-mini": (128_000, OpenAITiles(2833, 5667)),
     r"(chat)?gpt-4o|gpt-4-turbo": (128_000, OpenAITiles(85, 170)),
@@ -51,7 +57,8 @@ _OLDER_OPENAI: dict[str, tuple[int, Billing | None]] = {
 def catalogue_profile(model: str) -> Profile | None:
     """The profile for a bare, lower-case model id."""
     rules: tuple[Callable[[str], Profile | None], ...] = (_claude, _older_openai, _gpt, _gemini, _open_model)
-    return next((profile for rule in rules if (profile := rule(model))), None)
+    profile = next((profile for rule in rules if (profile := rule(model))), None)
+    return replace(profile, billing=None) if profile and _BLIND_VARIANT.search(model) else profile
 
 
 def _profile(
@@ -91,6 +98,8 @@ def _claude(model: str) -> Profile | None:
         first_tier_tokens=100_000 if line == "haiku" and version >= (5, 5) else None,
         binds_reasoning=version >= ((5, 1) if large else (5, 5)),
         cache_markers=True,
+        shape="dense" if large else "classic",
+        shape_evidence=_DENSE_EVIDENCE if large else "",
         source="Anthropic's vision, prompt caching and preserved thinking pages, 2026-12",
         notes=_if_newer(model, version, _NEWEST_CLAUDE[line]),
     )

@@ -1,0 +1,137 @@
+"""Time and peak memory as the input grows, on awkward input, and from a cold start. Each case is a new process.
+
+    python benchmarks/scaling.py [sizes|awkward|start] [--log FILE]
+
+`start` times whole commands, and converts FILE if one is given. Peak memory is read on Linux and macOS.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+MODEL = "claude-opus-5"
+MILLION = 1_000_000
+AWKWARD = {
+    "one line": lambda size: "lorem_ipsum,17;" * (size // 15),
+    "empty lines": lambda size: "\n" * size,
+    "spaces": lambda size: " " * size,
+    "combining marks": lambda size: "a" + "\u0301\u0302" * (size // 2),
+    "escape codes": lambda size: "\x1b[31mx" * (size // 6),
+    "unfinished escape codes": lambda size: "\x1b]8;;\x1b[1;" * (size // 9),
+    "carriage returns": lambda size: "a\rb c\r" * (size // 6),
+    "brackets and labels": lambda size: "[ [#1 user]" * (size // 11),
+    "base64 and addresses": lambda size: ("data:a/b;base64,x://" + "Ab1" * 21) * (size // 83),
+}
+
+
+def history(result_texts):
+    from tests.histories import Talk
+
+    talk = Talk().user("Port the parser.")
+    for text in result_texts:
+        talk.tools(("Bash", {"command": f"make step{talk.calls}"}, text))
+    return talk.say("Done.").user("Go on.").body()
+
+
+def varied(count, chars):
+    from tests.histories import output
+
+    rng = random.Random(0)
+    lines = output(rng, MILLION).split("\n")
+    per_text = max(1, chars * len(lines) // MILLION)
+    return ("\n".join(rng.choices(lines, k=per_text)) for _ in range(count))
+
+
+def measure(job, size, kind):
+    """Runs in a process of its own."""
+    import resource
+
+    import snapframes
+
+    snapframes.render("warm", MODEL)
+    if kind in AWKWARD:
+        texts = [AWKWARD[kind](size)]
+    else:
+        texts = varied(size // 2, 200) if kind == "blocks" else varied(size // 5000, 5000)
+    given = "\n".join(texts) if job.startswith("render") else history(texts)
+    start = time.perf_counter()
+    if job.startswith("render"):
+        snapframes.render(given, MODEL, job.split()[1])
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            compactor = snapframes.Compactor(MODEL, 200_000, Path(folder, "run.db"))
+            compactor.plan(given, force=True) if job == "plan" else compactor.compact(given, force=True)
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(json.dumps([seconds, peak / MILLION]))
+
+
+def run(job, size, kind=""):
+    done = subprocess.run(
+        [sys.executable, __file__, "--measure", job, str(size), kind], stdout=subprocess.PIPE, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def sizes():
+    for job in ("render classic", "render dense", "compact"):
+        for size in (MILLION, 10 * MILLION, 100 * MILLION):
+            seconds, peak = run(job, size)
+            allowed = 8 * size / MILLION + 150
+            print(f"{job}, {size:,} characters: {seconds:.2f} s, {peak:.0f} MB ({peak / allowed:.2f} of 8x + 150 MB)")
+    for blocks in (5000, 50_000):
+        print(f"plan, {blocks:,} blocks: {run('plan', blocks, 'blocks')[0]:.2f} s")
+
+
+def awkward():
+    for kind in AWKWARD:
+        for job in ("render classic", "compact"):
+            (small, _), (large, peak) = run(job, MILLION // 2, kind), run(job, 5 * MILLION, kind)
+            print(f"{kind}, {job}: 5 MB in {large:.2f} s and {peak:.0f} MB, {large / small:.1f} times a tenth of it")
+
+
+def start(log):
+    with tempfile.TemporaryDirectory() as folder:
+        commands = {"python alone": ["-c", "pass"], "import": ["-c", "import snapframes"]}
+        commands["--help"] = ["-m", "snapframes", "--help"]
+        if log:
+            options = ["--model", MODEL, "--budget", "60000", "--force", "--out", str(Path(folder, "out.json"))]
+            commands[f"compact {log.stat().st_size / MILLION:.1f} MB"] = [
+                "-m",
+                "snapframes",
+                "compact",
+                str(log),
+                *options,
+            ]
+        for name, arguments in commands.items():
+            seconds = []
+            for _ in range(7):
+                began = time.perf_counter()
+                subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+                seconds.append(time.perf_counter() - began)
+            print(f"{name}: {min(seconds) * 1000:.0f} ms")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=("sizes", "awkward", "start"), nargs="?")
+    parser.add_argument("--log", type=Path)
+    parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.measure:
+        job, size, kind = arguments.measure
+        return measure(job, int(size), kind)
+    for name, part in (("sizes", sizes), ("awkward", awkward), ("start", lambda: start(arguments.log))):
+        if arguments.part in (None, name):
+            part()
+
+
+if __name__ == "__main__":
+    main()
