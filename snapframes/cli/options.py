@@ -27,9 +27,6 @@ def count(value: object) -> int:
     return number
 
 
-_count = count
-
-
 def _count_or_share(value: object) -> int | float:
     if written := _SHARE.fullmatch(str(value)):
         share = float(written[1]) / 100 if written[1] else float(written[0])
