@@ -237,7 +237,7 @@ def test_the_providers_counter_corrects_a_low_estimate_before_sending(format):
 
 def test_a_failing_counter_leaves_the_estimate(server, caplog):
     counter = request_counter(server.client("anthropic"), "claude-opus-5")
-    assert counter({"messages": []}) == 0
+    assert counter({"model": "claude-opus-5", "messages": []}) == 0
     assert "token counter failed" in caplog.text
 
 

@@ -23,7 +23,7 @@ def test_the_agent_outgrows_its_budget_and_recalls(server, environment, provider
     runpy.run_path(str(EXAMPLES / f"{provider}_agent.py"), run_name="__main__")
     last = server.requests[-1].prompt
     assert capsys.readouterr().out == "It built.\n"
-    assert any(request.prompt.images for request in server.requests)
+    assert "[snapframes record" in last.text
     assert NEEDLE in last.text.partition("Exact matches")[2]
     assert "outside the project" in last.text
     assert not server.rejected

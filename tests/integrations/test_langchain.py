@@ -1,4 +1,5 @@
 import asyncio
+from itertools import pairwise
 
 import pytest
 from langchain.agents import create_agent
@@ -10,6 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
+from snapframes.integrations import request_counter
 from snapframes.integrations.langchain import CompactionMiddleware
 from tests.histories import png_base64
 from tests.integrations.scripts import STEPS, SYSTEM, Watched, check_run, script_run, step_output
@@ -55,6 +57,16 @@ def test_a_run_down_to_the_wire(server, environment, name, mode):
         last = server.requests[-1].body["messages"]
         assert "cache_control" in str(last[0])
         assert "Look it up." in str(last) or compactor.reports[-1].compacted
+
+
+def test_the_providers_counter_is_not_sent_thinking_signed_for_another_request(server, environment):
+    counter = request_counter(server.client("anthropic"), "claude-opus-5-5")
+    middleware = [CompactionMiddleware(Watched("claude-opus-5-5", request_counter=counter))]
+    script_run(server)
+    create_agent(MODELS["claude"](), [step_output], middleware=middleware).invoke(ASK)
+    count, sent = next(pair for pair in pairwise(server.requests) if pair[0].kind == "count")
+    assert not server.rejected
+    assert count.prompt.tokens == pytest.approx(sent.usage.input_tokens, rel=0.1)
 
 
 class Fake(GenericFakeChatModel):
