@@ -165,7 +165,7 @@ def test_each_line_of_an_aider_history_is_read_once(transcripts):
 def test_real_files_convert_whole(transcripts, folder, format):
     for path, source in sources(transcripts, folder):
         body = source.body(CODECS[format], MODELS[format])
-        # One recorded request holds an empty text, which the loopback refuses. In its own format it stays as it was sent.
+        # One recorded request holds an empty text, which the loopback refuses. In its own format it stays so.
         if format == source.format == "gemini":
             assert body == json.loads(path.read_bytes())
             continue
