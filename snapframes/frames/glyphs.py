@@ -17,6 +17,8 @@ GlyphIds = NDArray[np.uint16]
 _COUNTED_INDENT = 2
 _COUNTED_GAP = 4
 _SHORTEST_CODE = 4
+# Below this, looking for two spaces is quicker than counting none.
+_SHORT_CHARACTERS = 2000
 # Long texts are converted in pieces, to bound the scratch memory.
 _PIECE_CHARACTERS = 1 << 18
 
@@ -79,7 +81,7 @@ def _marked(text: str, opens_line: bool, atlas: Atlas) -> GlyphIds:
     ids = np.frombuffer(drawn.encode("utf-16-le"), "<u2")
     if atlas.shape.code_face:
         ids = _in_code_face(ids)
-    return _count_spaces(ids, opens_line) if len(ids) > 1 else ids
+    return _count_spaces(ids, opens_line) if len(text) > _SHORT_CHARACTERS or "  " in text else ids
 
 
 def _in_code_face(ids: GlyphIds) -> GlyphIds:

@@ -1,21 +1,21 @@
 """A block as the planner weighs it: what it costs as text, in a frame and as a note, and how soon it is given up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from snapframes.frames.glyphs import Run, glyph_run
 from snapframes.frames.noise import clean
 from snapframes.plan import wording
 from snapframes.plan.exact_strings import changes_files, files_named
+from snapframes.plan.repeats import folded_repeats
 from snapframes.plan.terms import Terms
 from snapframes.transcript.history import Block, History
 from snapframes.transcript.message import Kind
-from snapframes.transcript.parts import looks_failed
 
 SHAKEABLE = (Kind.RESULT, Kind.OBSERVATION, Kind.CONTEXT, Kind.OTHER)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Candidate:
     block: Block
     text: str
@@ -29,8 +29,7 @@ class Candidate:
 
     @property
     def entry(self) -> str:
-        label = self.block.label + (", pinned" if self.protection == "pinned" else "")
-        return wording.entry(label, self.text, verbatim=bool(self.protection) and self.block.kind is Kind.USER)
+        return _entry(self.block, self.text, self.protection)
 
 
 class Candidates:
@@ -40,6 +39,9 @@ class Candidates:
         self._history = history
         self._terms = terms
         self._made: dict[tuple[int, str, bool], Candidate] = {}
+        self._folded: dict[tuple[int, str], Candidate] = {}
+        # The longest list folded so far, and the result: the planner asks for it again and again.
+        self._longest_fold: tuple[list[Candidate], list[Candidate]] = [], []
         typed = [block for block in history.blocks if block.kind is Kind.USER]
         self.latest_request = next((b for b in typed if b.message_index == typed[-1].message_index), None)
         # What always stays whole: every typed part of the first and latest requests, and the pins.
@@ -77,8 +79,30 @@ class Candidates:
     def with_text(self, candidate: Candidate, text: str, step: str) -> Candidate:
         canvas = self._terms.canvas
         run = glyph_run(candidate.block.label, text, canvas.atlas) if canvas and not candidate.protection else None
-        changed = replace(candidate, text=text, run=run, step=step)
-        return replace(changed, text_tokens=self._terms.meter.text(changed.entry + "\n"))
+        block, protection = candidate.block, candidate.protection
+        tokens = self._terms.meter.text(_entry(block, text, protection) + "\n")
+        return Candidate(block, text, candidate.tokens_before, tokens, run, protection, step)
+
+    def with_repeats_folded(self, candidates: list[Candidate]) -> list[Candidate]:
+        if candidates == self._longest_fold[0]:
+            return self._longest_fold[1]
+        texts = folded_repeats(
+            [(c.block.number, c.text, c.block.kind in SHAKEABLE and not c.protection) for c in candidates]
+        )
+        folded = []
+        for candidate in candidates:
+            key = candidate.block.number, texts.get(candidate.block.number, "")
+            if key[1] and key not in self._folded:
+                self._folded[key] = self.with_text(candidate, key[1], "repeats")
+            folded.append(self._folded.get(key, candidate))
+        if len(candidates) >= len(self._longest_fold[0]):
+            self._longest_fold = candidates, folded
+        return folded
+
+
+def _entry(block: Block, text: str, protection: str) -> str:
+    label = block.label + (", pinned" if protection == "pinned" else "")
+    return wording.entry(label, text, verbatim=bool(protection) and block.kind is Kind.USER)
 
 
 def shaking_order(candidates: Sequence[Candidate], oversized_tokens: int) -> dict[int, str]:
@@ -94,12 +118,12 @@ def shaking_order(candidates: Sequence[Candidate], oversized_tokens: int) -> dic
         if block.kind not in SHAKEABLE or candidates[index].protection:
             continue
         call = (block.tool, block.call.text) if block.call else None
-        read = files_named(replace(block, part=block.call)) if block.call and "read" in block.tool.lower() else ()
+        read = files_named(Block(0, block.call, 0, 0)) if block.call and "read" in block.tool.lower() else ()
         if block.text in later_texts:
             rank = 0, "duplicate"
         elif candidates[index].text_tokens > oversized_tokens:
             rank = 2, "oversized"
-        elif looks_failed(block.part):
+        elif block.failed:
             rank = 4, "old error"
         elif call in later_calls or later_changed.intersection(read):
             rank = 1, "superseded"

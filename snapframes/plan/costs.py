@@ -42,10 +42,12 @@ class Costs:
         self._bytes = np.array([_wire_bytes(candidate.text) for candidate in candidates], float)
         self._area = np.zeros(len(candidates))
         self._best_first = np.empty(0, np.intp)
+        self.cheapest = self.text
         if canvas := terms.canvas:
             runs = [candidate.run for candidate in candidates]
             self._area = np.array([run.area_px / (canvas.width * canvas.height) if run else np.inf for run in runs])
             self._frame_tokens = canvas.frame_tokens * (1 + terms.strings_share)
+            self.cheapest = np.minimum(self.text, self._area * canvas.frame_tokens)
             gain = self.text / (self._area * self.waste * self._frame_tokens)
             order = np.argsort(-gain, kind="stable")
             self._best_first = order[gain[order] > _FRAME_MARGIN]

@@ -133,7 +133,7 @@ def _decisions(contents: Contents, pages: list[Page], frame_tokens: int, terms: 
     for candidate, area, frames in zip(contents.framed, areas, on_frames, strict=True):
         reason = "typed, over its budget" if candidate.block.kind is Kind.USER else "cheaper than text"
         decisions.append(shown(candidate, Fate.FRAME, reason, round(area * per_px), tuple(frames)))
-    decisions += [
-        noted(c, why, "shaking", terms.meter.text(wording.shaken_note(c.block))) for c, why in contents.shaken
-    ]
+    notes = "".join(wording.shaken_note(candidate.block) for candidate, _ in contents.shaken)
+    note_tokens = terms.meter.text(notes) // max(1, len(contents.shaken))
+    decisions += [noted(candidate, why, "shaking", note_tokens) for candidate, why in contents.shaken]
     return decisions + [noted(candidate, "oldest rounds folded", "folding", 0) for candidate in contents.folded]

@@ -16,7 +16,6 @@ from snapframes.plan.candidates import SHAKEABLE, Candidate, Candidates, shaking
 from snapframes.plan.costs import Choice, Costs
 from snapframes.plan.draft import Contents, Draft, draft_segment
 from snapframes.plan.exact_strings import StringFinder
-from snapframes.plan.repeats import folded_repeats
 from snapframes.plan.terms import Room, Terms
 from snapframes.tokens.meter import Size, total
 
@@ -46,14 +45,13 @@ class Packer:
         self._plain, self._maker, self._finder, self._terms = candidates, maker, finder, terms
         self._last_frame = last_frame
         self._legend_tokens = 0 if last_frame else terms.meter.text(wording.LEGEND)
-        self._variants: dict[tuple[int, str], Candidate] = {}
 
     def estimate(self, room: Room, loss: Loss) -> float:
         """The fewest tokens that these blocks can take without folding, in the room's images and bytes."""
         costs = Costs(self._plain, self._terms, room, self._legend_tokens)
         shares = np.ones(len(self._plain))
         if loss is not Loss.NONE:
-            shares[list(self._order(self._plain, costs, room))] = 0
+            shares[self._worth_shaking(self._plain, costs, room)[0]] = 0
             return costs.tokens(Choice(shares))
         media = sum(self._terms.meter.part(c.block.part).media_tokens for c in self._plain if c.block.part.media)
         return costs.tokens(Choice(shares)) + media
@@ -88,7 +86,7 @@ class Packer:
         if (kept := self._keep_media(room, loss)) is None:
             return None
         candidates, with_media, media = kept
-        weighed = self._with_repeats_folded(candidates) if repeats else candidates
+        weighed = self._maker.with_repeats_folded(candidates) if repeats else candidates
         costs = Costs(weighed, self._terms, room.less(media), self._legend_tokens)
         order = self._order(weighed, costs, room) if loss is not Loss.NONE else {}
         best: Draft | None = None
@@ -119,14 +117,16 @@ class Packer:
                 aim = min(aim, costs.tokens(choice)) - max(0, used - room.tokens) - room.tokens * 0.002 * 2**attempt
         return best
 
+    def _worth_shaking(self, candidates: list[Candidate], costs: Costs, room: Room) -> tuple[list[int], float]:
+        """What may be shaken and costs more than its note; and the tokens of text that a token of room holds."""
+        worth = costs.cheapest if room.images > 0 else costs.text
+        shakeable = np.array([candidate.block.kind in SHAKEABLE for candidate in candidates], bool) & ~costs.protected
+        return np.flatnonzero(shakeable & (worth > costs.note)).tolist(), costs.text.sum() / max(1.0, worth.sum())
+
     def _order(self, candidates: list[Candidate], costs: Costs, room: Room) -> dict[int, str]:
-        """What may be shaken, leaving out what costs less than its note."""
-        canvas = self._terms.canvas
-        per_px = canvas.frame_tokens / (canvas.width * canvas.height) if canvas and room.images > 0 else None
-        worth = [min(c.text_tokens, c.run.area_px * per_px) if c.run and per_px else c.text_tokens for c in candidates]
-        ratio = sum(c.text_tokens for c in candidates) / max(1.0, sum(worth))
-        order = shaking_order(candidates, int(room.tokens * ratio / 3))
-        return {index: reason for index, reason in order.items() if worth[index] > costs.note}
+        indexes, text_per_token = self._worth_shaking(candidates, costs, room)
+        order, worth_it = shaking_order(candidates, int(room.tokens * text_per_token / 3)), set(indexes)
+        return {index: reason for index, reason in order.items() if index in worth_it}
 
     def _choose(self, costs: Costs, order: list[int], aim: float, loss: Loss) -> tuple[Choice | None, bool]:
         """The choice that loses least within `aim`; and whether nothing more could be given up."""
@@ -178,7 +178,7 @@ class Packer:
     ) -> Contents:
         whole = [candidate for candidate, share in zip(candidates, choice.shares, strict=True) if share == 1]
         # Folded again among the blocks that stay, so that no reference points at one that is gone.
-        shown = {c.block.number: c for c in (self._with_repeats_folded(whole) if repeats else whole)}
+        shown = {c.block.number: c for c in (self._maker.with_repeats_folded(whole) if repeats else whole)}
         written: list[Candidate] = []
         drawn: list[Candidate] = []
         shaken, folded, cut, attached = [], [], {}, []
@@ -195,15 +195,6 @@ class Packer:
             else:
                 shaken.append((candidate, order[index]))
         return Contents(written, drawn, shaken, folded, cut, attached)
-
-    def _with_repeats_folded(self, candidates: list[Candidate]) -> list[Candidate]:
-        texts = [(c.block.number, c.text, c.block.kind in SHAKEABLE and not c.protection) for c in candidates]
-        folded = folded_repeats(texts)
-        for candidate in candidates:
-            key = candidate.block.number, folded.get(candidate.block.number, "")
-            if key[1] and key not in self._variants:
-                self._variants[key] = self._maker.with_text(candidate, key[1], "repeats")
-        return [self._variants.get((c.block.number, folded.get(c.block.number, "")), c) for c in candidates]
 
     def _keep_media(self, room: Room, loss: Loss) -> tuple[list[Candidate], set[int], Size] | None:
         """Old images and files stay, newest first, as far as their share of the room goes. None if any may not go."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from snapframes.tokens.media import image_size
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Kind, Media
-from snapframes.transcript.parts import looks_failed, sendable
+from snapframes.transcript.parts import sendable
 from snapframes.transcript.record import LEGEND_OPENING, OPENING
 
 _GUIDE = (
@@ -53,7 +53,7 @@ def shaken_notes(blocks: Sequence[Block], recall_tool: str) -> str:
     groups: dict[str, list[str]] = defaultdict(list)
     for block in blocks:
         source = block.label.partition(" ")[2].removeprefix("error ").removeprefix("output ")
-        groups[source + (", failed" if looks_failed(block.part) else "")].append(shaken_note(block))
+        groups[source + (", failed" if block.failed else "")].append(shaken_note(block))
     listed = "\n".join(f"{source}:{''.join(notes)}" for source, notes in groups.items())
     title = "Output removed to save room, as block:characters. What it said is unknown here"
     return f"[#{blocks[0].number}-#{blocks[-1].number} removed]\n{title}{_recall_hint(recall_tool)}.\n{listed}"

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from snapframes.transcript.message import Kind, Message, Part
+from snapframes.transcript.parts import looks_failed
 from snapframes.transcript.record import Record, record_in
 
 _LABELS = {Kind.RESULT: "output", Kind.OBSERVATION: "output"}
 _LONGEST_TOOL_LABEL = 40
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Block:
     """One thing said. `number` never changes; `kind` is user, context, assistant, call, result and so on."""
 
@@ -33,7 +35,11 @@ class Block:
     def tool(self) -> str:
         return self.call.tool if self.call else self.part.tool
 
-    @property
+    @cached_property
+    def failed(self) -> bool:
+        return looks_failed(self.part)
+
+    @cached_property
     def label(self) -> str:
         # A tool's name is the agent's data, and must not be able to close a label or add words to one.
         tool = "".join(c if c.isalnum() or c in "_-.:/" else "_" for c in self.tool[-_LONGEST_TOOL_LABEL:])
