@@ -103,6 +103,7 @@ class SQLiteStore:
                 code = getattr(error, "sqlite_errorcode", 0) & 0xFF
                 damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
                 cause = f"it is damaged or not an archive ({error})" if damaged else str(error)
+                cause += "; the disk may be full or failing" * (code == sqlite3.SQLITE_IOERR)
                 raise ArchiveError(f"cannot {action} the archive {self._path}: {cause}") from error
 
     def _connect(self) -> sqlite3.Connection:
