@@ -7,7 +7,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
@@ -16,6 +15,7 @@ from snapframes.archive.log import DEFAULT_CONVERSATION, Log
 from snapframes.archive.recall import Recall
 from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments, answer_call
 from snapframes.compaction import reasons
+from snapframes.compaction.checkpoints import save_handoff
 from snapframes.compaction.conversation import Conversation, logger
 from snapframes.compaction.corrections import billed_input_tokens
 from snapframes.compaction.lineage import trace
@@ -25,9 +25,8 @@ from snapframes.compaction.settings import Pins, Settings, pin_test
 from snapframes.compaction.situation import Situation
 from snapframes.compaction.triggers import Amount, Trigger
 from snapframes.compaction.turn import PendingPass, Turn
-from snapframes.errors import CannotFitError, InputError
+from snapframes.errors import CannotFitError
 from snapframes.frames.layout import canvas_for
-from snapframes.handoff.files import checkpoint_path
 from snapframes.handoff.making import hand_off
 from snapframes.handoff.record import Handoff
 from snapframes.plan.exact_strings import default_share
@@ -96,6 +95,7 @@ class Compactor:
             policy=policy,
             summarizer=summarizer_for(summarizer),
             canvas=canvas,
+            shape_was_chosen=shape is not None,
             budget=budget,
             trigger=trigger if isinstance(trigger, Trigger) else Trigger(tokens=trigger),
             target=policy.target if target is None else target,
@@ -170,7 +170,7 @@ class Compactor:
                 if checkpoint:
                     turn.checkpoint()
                 if self._handoffs is not None and (checkpoint or turn.reason not in ("", reasons.DRAWN)):
-                    turn.warnings += self._save_handoff(turn.now, checkpoint_path(self._handoffs, conversation))
+                    turn.warnings += save_handoff(turn.now, self._handoffs)
                 state.passes_seen = len(state.log.passes)
                 state.current, state.sent = turn.now.current, turn.now.size
                 result = result_of(turn)
@@ -236,27 +236,7 @@ class Compactor:
         other error, and after the policy's number of attempts in a row, which is three by default.
         """
         with self._conversation(conversation) as state:
-            if (
-                state.sent is None
-                or state.recoveries >= self.policy.recoveries
-                or (state.request and state.request.held_by_server)
-            ):
-                return False
-            corrections = state.corrections.after_error(state.sent, error)
-            if corrections is None:
-                return False
-            stale = "bound to a different conversation" in str(error)
-            if stale and state.recoveries:
-                return False
-            if not state.recoveries:
-                state.before_recovery = state.corrections
-            state.correct(corrections)
-            state.demand, state.recoveries, state.sent = (
-                reasons.STALE_REASONING if stale else reasons.OVERFLOW,
-                state.recoveries + 1,
-                None,
-            )
-            return True
+            return state.recover(error, self.policy.recoveries)
 
     def recall_tool(self, format: str | None = None) -> Json:
         """The recall tool's definition, for the request's `tools`. List it from the first turn, as tools are cached."""
@@ -323,16 +303,6 @@ class Compactor:
             typed=settings.typed,
             format=format,
         )
-
-    def _save_handoff(self, now: Situation, path: Path) -> list[str]:
-        """Warnings: the request is good whether or not this can be written. No model is called."""
-        body, settings = now.request.with_messages(now.request.wire_messages(now.messages)), self._settings
-        try:
-            options: Json = {"redact": settings.redact, "typed": settings.typed, "format": now.request.codec.name}
-            hand_off(body, model=self.profile, **options).save(path)
-        except InputError as error:
-            return [f"no handoff was written: {error}"]
-        return []
 
     @contextmanager
     def _conversation(self, name: str) -> Iterator[Conversation]:

@@ -18,6 +18,9 @@ from snapframes.wire.request import Request
 
 logger = logging.getLogger("snapframes")
 
+# The reasons for a pass that a refusal gives.
+OVERFLOW, STALE_REASONING = "overflow", "stale reasoning"
+
 
 class Conversation:
     def __init__(self, log: Log, settings: Settings, counter: Callable[[str], int] | None) -> None:
@@ -56,6 +59,21 @@ class Conversation:
                 self._apply(Corrections(**note["corrections"]))
             self.loaded = True
         return ()
+
+    def recover(self, error: object, most_attempts: int) -> bool:
+        """Whether a tighter pass could answer the provider's refusal. If so, the next call makes one."""
+        if self.sent is None or self.recoveries >= most_attempts or (self.request and self.request.held_by_server):
+            return False
+        corrections = self.corrections.after_error(self.sent, error)
+        stale = "bound to a different conversation" in str(error)
+        if corrections is None or (stale and self.recoveries):
+            return False
+        if not self.recoveries:
+            self.before_recovery = self.corrections
+        self.correct(corrections)
+        self.demand, self.sent = STALE_REASONING if stale else OVERFLOW, None
+        self.recoveries += 1
+        return True
 
     def correct(self, corrections: Corrections) -> None:
         if corrections != self.corrections:

@@ -10,7 +10,7 @@ from typing import Any
 
 from snapframes.archive.log import DamagedError, Log
 from snapframes.plan.state import Pass
-from snapframes.transcript.message import Message, history_digest
+from snapframes.transcript.message import Kind, Message, history_digest
 from snapframes.wire.convert import in_format
 from snapframes.wire.formats import CODECS
 from snapframes.wire.request import Request, read_message
@@ -90,7 +90,19 @@ def _expanded(request: Request, made: Pass, matched: int, log: Log) -> tuple[lis
     for (origin, fingerprint), message in zip(made.sent[:matched], request.messages, strict=False):
         if origin >= 0 and originals[origin].fingerprint == fingerprint:
             originals[origin] = message
+            if origin == made.tail.cut and (opening := made.tail.reasoning_from) is not None:
+                originals[opening] = _with_reasoning_of(message, originals[opening])
     return in_format(originals, request.codec) + request.messages[matched:], covered
+
+
+def _with_reasoning_of(carrier: Message, stored: Message) -> Message:
+    """Stored reasoning may have been redacted, which breaks its signature. The host still has it as it was sent."""
+    carried = [part for part in carrier.parts if part.kind is Kind.REASONING]
+    if not carried or carried == [part for part in stored.parts if part.kind is Kind.REASONING]:
+        return stored
+    message = stored.with_parts((*carried, *(part for part in stored.parts if part.kind is not Kind.REASONING)))
+    message.memo["fingerprint"] = stored.fingerprint
+    return message
 
 
 def _unmarked(message: Message) -> Message:

@@ -34,6 +34,7 @@ def result_of(turn: Turn) -> Result:
         rewritten_tokens=now.size.tokens - now.prefix_tokens(kept) if edits_history else 0,
         rewrote_sealed=bool(edits_history and had_segments and not kept),
         warnings=(*settings.notes, *turn.warnings),
+        hint=settings.hint if frames else "",
         policy=settings.policy.name,
         strategy=turn.strategy,
         model_calls=tuple(turn.model_calls),

@@ -9,8 +9,7 @@ from snapframes.plan.terms import Terms
 from snapframes.policies.policy import FRAMES
 
 THRESHOLD, MESSAGES, BYTES, IDLE, COST = "threshold", "messages", "bytes", "idle", "cost"
-UNSEALED, OLD_RESULTS = "unsealed history", "old results"
-MANUAL, OVERFLOW, STALE_REASONING = "manual", "overflow", "stale reasoning"
+UNSEALED, OLD_RESULTS, MANUAL = "unsealed history", "old results", "manual"
 NEW_LINEAGE, DRAWN = "fork or new reader", "a result drawn before it was sent"
 # Passes that only save money.
 THRIFTY = (IDLE, COST)

@@ -42,6 +42,7 @@ class Report:
     rewritten_tokens: int
     rewrote_sealed: bool
     warnings: tuple[str, ...]
+    hint: str
     policy: str
     strategy: str
     model_calls: tuple[ModelCall, ...]
@@ -100,7 +101,7 @@ class Report:
             text += f"; saved by {saved}; {self.lost_chars:,} characters out of sight"
         if self.model_calls:
             text += f"; {spending(self.model_calls)}"
-        return text + "; earlier segments were rewritten" * self.rewrote_sealed
+        return text + "; earlier segments were rewritten" * self.rewrote_sealed + f"; {self.hint}" * bool(self.hint)
 
 
 @dataclass(frozen=True, slots=True)

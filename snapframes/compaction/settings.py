@@ -31,6 +31,7 @@ class Settings:
     policy: Policy
     summarizer: Summarizer | None
     canvas: Canvas | None
+    shape_was_chosen: bool
     budget: int
     trigger: Trigger
     target: Amount | None
@@ -68,6 +69,17 @@ class Settings:
         profile = self.profile
         is_blind = FRAMES in self.policy.strategies and not profile.billing
         return (*profile.notes, f"{profile.model} cannot read images: no frames") if is_blind else profile.notes
+
+    @property
+    def hint(self) -> str:
+        """For a report with frames."""
+        profile, is_classic = self.profile, self.canvas and self.canvas.atlas.shape.name == "classic"
+        if not is_classic or self.shape_was_chosen or profile.shape_evidence:
+            return ""
+        return (
+            "this model has not been measured on denser shapes; "
+            f"`snapframes calibrate --model {profile.model}` finds the densest that it reads"
+        )
 
     def sizes(self, budget: int) -> tuple[int, int, int]:
         """Trigger, target and tail, in tokens."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from snapframes.compaction import reasons
+from snapframes.compaction.conversation import STALE_REASONING
 from snapframes.compaction.economics import plan_pays
 from snapframes.compaction.projection import level_warnings
 from snapframes.compaction.sealing import blank_pass, commit, seal
@@ -72,7 +73,7 @@ class Turn:
         reason = demand or reasons.reason_to_pass(now, self._turns_left)
         if now.lineage.needs_pass and reason in ("", *reasons.THRIFTY):
             reason = reasons.NEW_LINEAGE
-        if reason in (reasons.NEW_LINEAGE, reasons.STALE_REASONING) and (
+        if reason in (reasons.NEW_LINEAGE, STALE_REASONING) and (
             plan := Planner(now.history, now.current, now.terms).unchanged()
         ):
             return self._commit(seal(plan, now.terms, now), reason)
@@ -110,7 +111,7 @@ class Turn:
 
     def _pass(self, reason: str, terms: Terms) -> None:
         now, chain = self.now, self._chain
-        is_stale = now.lineage.needs_pass or reason == reasons.STALE_REASONING
+        is_stale = now.lineage.needs_pass or reason == STALE_REASONING
         least_gain = 0 if reason in (reasons.BYTES, reasons.OLD_RESULTS) else now.size.tokens * _LEAST_GAIN
         most_tokens = math.inf if now.is_over or is_stale else math.ceil(now.size.tokens - least_gain) - 1
         for _ in range(_SEALING_ATTEMPTS):

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise, takewhile
 
 from snapframes.frames.noise import clean
 from snapframes.transcript.history import Block
@@ -23,14 +23,9 @@ _TEST = re.compile(
 _TESTS_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing|fail|failures?)\b|^(?:--- )?FAIL|test result: FAILED", re.M)
 _EXIT_ZERO = re.compile(r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"exit_code": ?)0\b')
 _TELLING = re.compile(r"error|fail|fatal|exception|denied|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE)
-_PATH = r"""["']?((?!/dev/)[\w~./@+-]*[A-Za-z][\w./@+-]*)["']?"""
-_WRITES = (
-    re.compile(rf"(?:^|[;&|] ?)(?:cat|echo|printf)\b[^\n;&|]{{0,400}}?(?<![\d=-])>>? ?{_PATH}", re.MULTILINE),
-    re.compile(rf"\btee (?:-a )?{_PATH}"),
-    re.compile(rf"""\bsed -i\S*(?: '')?(?: -\w)* (?:'[^']*+'|"[^"]*+"|\S+) {_PATH}"""),
-)
+_PLAIN_PATH = re.compile(r"(?!/dev/|-)[^$*?{}`<>&\n]*[^\W_]")
+_SEPARATORS = ";&|()\n"
 _HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w+)["']?[^\n]*)\n.*?(?:^\2$|\Z)""", re.DOTALL | re.MULTILINE)
-_QUOTED = re.compile(r"""'[^']*+'|"[^"]*+\"""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +47,9 @@ class Run:
 
     @property
     def files_written(self) -> list[str]:
-        command = self._outside_documents
-        # What is echoed may hold a > of its own.
-        unquoted = _QUOTED.sub(lambda quoted: "x" if " " in quoted[0] or ">" in quoted[0] else quoted[0], command)
-        return [*_WRITES[0].findall(unquoted), *_WRITES[1].findall(unquoted), *_WRITES[2].findall(command)]
+        """By the commands whose words say so. What a script or a wildcard changes cannot be known."""
+        paths = (path for words in _simple_commands(self._outside_documents) for path in _written_by(words))
+        return [path for path in paths if _PLAIN_PATH.fullmatch(path)]
 
     @property
     def _outside_documents(self) -> str:
@@ -64,6 +58,9 @@ class Run:
 
 def runs_in(blocks: Sequence[Block]) -> Iterator[Run]:
     for before, block in pairwise(blocks):
+        if block.text.startswith("[snapframes]"):
+            # Our own stand-in for a result that was never recorded.
+            continue
         if block.call and _SHELL_TOOL.search(block.tool):
             arguments = arguments_object(block.call.arguments)
             command = next((arguments[key] for key in ("command", "cmd", "input") if arguments.get(key)), None)
@@ -81,3 +78,28 @@ def telling_line(output: str) -> str:
     lines = [line.strip(" =\t\r") for line in clean(output).split("\n")]
     lines = [line for line in lines if line and not re.fullmatch(r"</?\w+>", line)]
     return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")
+
+
+def _simple_commands(command: str) -> list[list[str]]:
+    if not any(sign in command for sign in (">", "sed ", "tee ")):
+        return []
+    lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars=f"{_SEPARATORS}<>")
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    try:
+        groups = groupby(lexer, lambda word: bool(word) and not word.strip(_SEPARATORS))
+        return [list(words) for is_separator, words in groups if not is_separator]
+    except ValueError:
+        return []
+
+
+def _written_by(words: list[str]) -> list[str]:
+    program, arguments = words[0], list(takewhile(lambda word: not word.startswith((">", "<")), words[1:]))
+    if program in ("cat", "echo", "printf"):
+        return [path for sign, path in pairwise(words) if sign in (">", ">>")]
+    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in arguments):
+        operands = [word for before, word in pairwise(["", *arguments]) if before != "-e" and word[:1] not in "-"]
+        arguments = operands if "-e" in arguments else operands[1:]
+    elif program != "tee":
+        return []
+    # A last word of digits is a stream that is being redirected.
+    return [word for word in arguments if not word.isdigit()]

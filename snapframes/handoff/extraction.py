@@ -16,6 +16,7 @@ from snapframes.transcript.message import Kind
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _CONSTRAINT = re.compile(
     r"\b(?:never|always|must(?:n't)?|avoid|make sure|should(?: not|n't)|only (?:use|change|edit|touch|modify)"
+    r"|no new|(?:leave|keep) .{1,60} (?:as it is|as they are|alone|unchanged|untouched)"
     r"|without (?:changing|touching|modifying|using|breaking))\b"
     r"|(?<!\bI )(?<!\bwe )(?<!\bthey )\b(?:do not|don['’]t)\b|不要|不能|必须|必須|禁止",
     re.IGNORECASE,
@@ -23,6 +24,9 @@ _CONSTRAINT = re.compile(
 _LONGEST_CONSTRAINT_CHARS = 400
 _CODE = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 _APPLIED_EDIT = re.compile(r"^Applied edit to (\S.*?)\s*$", re.MULTILINE)
+_REFUSAL = re.compile(
+    r"\s{0,8}(?:<tool_use_error>|(?:error|failed)(?::| to | [^\n]{1,80}: )|apply_patch verification failed)", re.I
+)
 _COMMIT = re.compile(r"^\[[\w./-]+(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)", re.MULTILINE)
 _LINK = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|issues|merge_requests|releases/tag|actions/runs)/[\w.-]*\w")
 _MAKES_LINKS = re.compile(r"\b(?:gh|glab) \w+ create|\bgit push")
@@ -91,9 +95,7 @@ def _files(blocks: Sequence[Block], runs: Sequence[Run]) -> tuple[dict[str, int]
 
 def _was_refused(result: Block) -> bool:
     """Only the start is read, since what follows may be the file's own text."""
-    return result.part.is_error or result.text.lstrip()[:40].lower().startswith(
-        ("error", "<tool_use_error>", "failed", "apply_patch verification failed")
-    )
+    return result.part.is_error or bool(_REFUSAL.match(result.text))
 
 
 def _constraints(text: str) -> list[str]:

@@ -65,6 +65,8 @@ def hand_off(
     earlier = previous if previous is None or isinstance(previous, Handoff) else Handoff.load(previous)
     scrub = scrubber(redact)
     record = replace(_extracted(read.blocks, earlier, scrub), next_goal=sendable(scrub(goal)))
+    if not record.original_goal:
+        record = replace(record, warnings=("the history has no typed request, so the handoff has no original goal",))
     if frames and profile:
         record = replace(
             record, frames=frames_of(_scrubbed(read.blocks, scrub), profile, shape), frames_model=profile.model
@@ -142,7 +144,7 @@ def _with_judgement(record: Handoff, task: Task, summarizer: Summarizer, scrub: 
         judged = _read_reply(scrub(summarise(task, summarizer, calls).text))
     except SummaryError as error:
         warning = f"the handoff has no decisions or refuted attempts from a model: {scrub(str(error))}"
-        return replace(record, model_calls=tuple(calls), warnings=(warning,))
+        return replace(record, model_calls=tuple(calls), warnings=(*record.warnings, warning))
     added: dict[str, Any] = {
         name: "\n".join(lines) if name in TEXTS else _joined(getattr(record, name), tuple(map(_entry, lines)))
         for name, lines in judged.items()

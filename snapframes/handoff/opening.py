@@ -10,7 +10,7 @@ from snapframes.handoff.markdown import markdown
 from snapframes.handoff.record import Handoff
 from snapframes.plan.wording import LEGEND
 from snapframes.profiles.profile import Profile
-from snapframes.profiles.resolve import profile_for
+from snapframes.profiles.resolve import Model, profile_for
 from snapframes.rendering import lay_out_blocks
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Json, Kind, Media, Message, Part
@@ -32,19 +32,28 @@ def frames_of(blocks: Sequence[Block], profile: Profile, shape: str | None) -> t
     return frames
 
 
-def first_message(record: Handoff, model: str | None, format: str | None) -> Json:
+def first_message(record: Handoff, model: Model | None, format: str | None) -> Json:
     profile = profile_for(model) if model else None
     if profile is None and (format is None or record.frames):
         if not record.frames_model:
             raise InputError("say whom the message is for: give a model, or format=")
         profile = profile_for(record.frames_model)
-    if record.frames and profile and not profile.billing:
-        raise InputError(f"{profile.model} cannot read this handoff's frames; make one without them")
+    if record.frames and profile and profile.model != record.frames_model and not _can_read(profile, record.frames):
+        raise InputError(
+            f"{profile.model} cannot read frames drawn for {record.frames_model}; make the handoff again for it"
+        )
     codec = codec_named(format or (profile.wire_format if profile else ""))
     detail = (profile.detail if profile else "") or "auto"
     images = [Media("image/png", base64.b64encode(frame.png).decode(), detail=detail) for frame in record.frames]
     parts = [Part(Kind.CONTEXT, _FRAMES), *(Part(Kind.CONTEXT, media=(image,)) for image in images)] if images else []
     return codec.write(Message("user", (*parts, Part(Kind.USER, sendable(markdown(record)))), codec.name))[0]
+
+
+def _can_read(profile: Profile, frames: Sequence[Frame]) -> bool:
+    """A frame larger than the model's own would be scaled down, and its text blurred."""
+    canvas = canvas_for(profile) if profile.billing else None
+    fits = canvas and all(frame.width * frame.height <= canvas.width * canvas.height for frame in frames)
+    return bool(fits) and len(frames) <= profile.limits.images
 
 
 def _check(amount: int, limit: int, unit: str) -> None:

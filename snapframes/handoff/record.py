@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from snapframes.frames.draw import Frame
+from snapframes.profiles.resolve import Model
 from snapframes.summary.calls import ModelCall
 from snapframes.transcript.message import Json
 
@@ -80,7 +81,7 @@ class Handoff:
         loaded = load(path)
         return cls(**{field.name: getattr(loaded, field.name) for field in fields(loaded)})
 
-    def first_message(self, model: str | None = None, *, format: str | None = None) -> Json:
+    def first_message(self, model: Model | None = None, *, format: str | None = None) -> Json:
         """The user message that opens the next conversation, in `format` or that of `model`'s provider."""
         from snapframes.handoff.opening import first_message
 

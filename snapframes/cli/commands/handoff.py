@@ -1,0 +1,134 @@
+"""`snapframes handoff`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from snapframes.cli import options
+from snapframes.cli.files import Inputs, check_free, write_files
+from snapframes.cli.terminal import counted, print_json, printable, warn
+
+if TYPE_CHECKING:
+    from snapframes.handoff.record import Handoff
+
+# With no model named, this one only settles the format of messages that fit several, and the size of a token.
+_ANY_READER = "claude-opus-5"
+
+
+@click.command(
+    "handoff",
+    epilog=options.examples(
+        'snapframes handoff session.jsonl --goal "Get the tests passing"',
+        'snapframes handoff session.jsonl --goal "Write the docs" -o handoff.md --summarizer claude-opus-5',
+        'snapframes handoff session.jsonl --goal "Review it" -m gemini-3.8-flash --frames --message first.json',
+    ),
+)
+@click.argument("file", type=click.Path(readable=False))
+@click.option("--goal", default="", help="What the next conversation is to do.")
+@click.option(
+    "--out",
+    "-o",
+    "outs",
+    multiple=True,
+    type=click.Path(),
+    help="A .json or .md file, or - to print the Markdown. [default: both, in your own snapframes folder]",
+)
+@click.option("--model", "-m", help="The model that will read it: an id, or a profile ending in .json.")
+@click.option("--frames", is_flag=True, help="Carry frames of the whole history, drawn for --model.")
+@options.shape
+@click.option("--message", type=click.Path(path_type=Path), help="Write the next conversation's first message here.")
+@click.option("--to", type=click.Choice(options.FORMATS), help="That message's format. [default: the model's]")
+@click.option("--summarizer", metavar="MODEL", help="Have this model add decisions and refuted attempts.")
+@click.option("--base-url", metavar="URL", help="The summariser's server, if it is not its provider's.")
+@click.option("--previous", type=click.Path(), help="The last handoff, if FILE does not open with it.")
+@options.reading
+@options.force
+@options.as_json
+def command(
+    file: str, outs: tuple[str, ...], message: Path | None, to: str | None, force: bool, as_json: bool, **settings: Any
+) -> None:
+    """Write a short record from which a fresh conversation can take over.
+
+    FILE is a transcript in any supported format, or - for standard input. Secrets are scrubbed. No model is called
+    unless --summarizer names one.
+    """
+    from snapframes.handoff.files import contents_for, default_path, handoff_value
+
+    model = settings["model"]
+    _check_usage(settings, message, to)
+    paths = [Path(out) for out in outs if out != "-"]
+    inputs = Inputs(filter(None, (file, settings["previous"], model)))
+    for path in filter(None, (*paths, message)):
+        inputs.check_apart(path)
+        check_free(path, force)
+    record = _made(file, **settings)
+    warn(record.warnings)
+    if record.frames and outs and not (message or as_json or any(path.suffix.lower() != ".md" for path in paths)):
+        warn(["Markdown cannot hold the frames; write a .json file or --message too"])
+    if is_default := not (outs or message or as_json):
+        paths = [default_path(record).with_suffix(suffix) for suffix in (".json", ".md")]
+    files = [(path, contents_for(record, path)) for path in paths]
+    if message:
+        files.append((message, json.dumps(record.first_message(model, format=to)).encode() + b"\n"))
+    if is_default:
+        for path in paths:
+            record.save(path)
+    else:
+        write_files(files, force)
+    if as_json:
+        print_json(handoff_value(record))
+    elif "-" in outs:
+        lines = record.to_markdown().removesuffix("\n").replace("\r\n", "\n").split("\n")
+        click.echo("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines))
+    else:
+        click.echo(printable(f"{_described(record)}; wrote {' and '.join(str(path) for path, _ in files)}"))
+
+
+def _check_usage(settings: dict[str, Any], message: Path | None, to: str | None) -> None:
+    faults = {
+        "--frames needs --model, since frames are drawn for one model": settings["frames"] and not settings["model"],
+        "--shape goes with --frames": settings["shape"] and not settings["frames"],
+        "--message needs --model or --to, for its format": message and not (settings["model"] or to),
+        "--to goes with --message": to and not message,
+        "--base-url goes with --summarizer": settings["base_url"] and not settings["summarizer"],
+    }
+    for fault, holds in faults.items():
+        if holds:
+            raise click.UsageError(fault)
+
+
+def _made(
+    file: str,
+    *,
+    model: str | None,
+    summarizer: str | None,
+    base_url: str | None,
+    as_text: bool,
+    skip_broken: bool,
+    **settings: Any,
+) -> "Handoff":
+    from snapframes.cli.session import read
+    from snapframes.handoff.making import hand_off
+    from snapframes.profiles.resolve import profile_for
+    from snapframes.summary.summarizer import Summarizer
+
+    profile = profile_for(model or _ANY_READER)
+    writer = Summarizer(summarizer, base_url=base_url) if summarizer else None
+    source = read(file, profile, as_text=as_text, skip_broken=skip_broken)
+    codec = source.codec_for(profile)
+    body = source.body(codec, profile.model)
+    return hand_off(body, model=profile, summarizer=writer, typed=source.typed, format=codec.name, **settings)
+
+
+def _described(record: "Handoff") -> str:
+    from snapframes.summary.calls import spending
+
+    def whole(name: str) -> int:
+        return len(getattr(record, name)) + record.left_out.get(name, 0)
+
+    facts = [f"{counted(whole('files_changed'), 'file')} changed", counted(whole("failed_commands"), "failed command")]
+    facts += [counted(len(record.frames), "frame")] * bool(record.frames)
+    facts += [spending(record.model_calls)] if record.model_calls else []
+    return f"handoff {record.generation}: {', '.join(facts)}"

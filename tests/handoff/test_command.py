@@ -1,0 +1,57 @@
+"""`snapframes handoff`."""
+
+import click
+import pytest
+
+from snapframes import Handoff, hand_off
+from tests.cli.running import error_of, load, run, run_json, save
+from tests.handoff.work import GOAL, JUDGEMENT, texts, work
+from tests.histories import Talk
+from tests.loopback import Loopback, check_request
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    save(tmp_path / "repository" / "talk.json", work().body())
+    monkeypatch.chdir(tmp_path / "repository")
+    monkeypatch.setattr(click, "get_app_dir", lambda name: str(tmp_path / "home" / name))
+    return tmp_path
+
+
+def test_by_default_both_forms_are_written_outside_the_repository(folder):
+    said = run("handoff talk.json --goal Finish").stdout
+    as_json, as_markdown = sorted((folder / "home" / "snapframes" / "handoffs").iterdir())
+    assert str(as_json) in said and "2 files changed, 2 failed commands" in said
+    assert Handoff.load(as_json) == hand_off(work().body(), "Finish")
+    assert as_markdown.read_text(encoding="utf-8") == Handoff.load(as_json).to_markdown()
+    assert len(list((folder / "repository").iterdir())) == 1
+
+
+def test_it_prints_markdown_or_json():
+    assert run("handoff talk.json -o -").stdout == hand_off(work().body()).to_markdown()
+    assert run_json("handoff talk.json")["original_goal"] == GOAL
+
+
+def test_a_transcript_cannot_steer_the_terminal():
+    save("odd.json", Talk().user("Go \x1b]0;title\x07.").body())
+    assert "Go \\x1b]0;title\\x07." in run("handoff odd.json -o -").stdout
+
+
+def test_the_first_message_carries_frames():
+    run("handoff talk.json -m gemini-3.8-flash --frames -o h.json --message first.json")
+    assert len(check_request("gemini", {"contents": [load("first.json")]}, "gemini-3.8-flash").images) == 1
+    assert run_json("handoff talk.json --previous h.json")["generation"] == 2
+
+
+def test_a_summariser_is_asked_through_its_sdk(monkeypatch):
+    with Loopback(reply=lambda request: JUDGEMENT) as server:
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        said = run(f"handoff talk.json -o h.md --summarizer local-model --base-url {server.url}/v1").stdout
+    assert texts(Handoff.load("h.md").decisions) == ["Use zlib directly"] and "1 model call" in said
+
+
+def test_nothing_is_written_over_unasked():
+    run("handoff talk.json -o h.md")
+    assert "--force" in error_of("handoff talk.json -o h.md")
+    assert "is an input" in error_of("handoff talk.json -o talk.json --force")
+    assert "--frames needs --model" in error_of("handoff talk.json --frames", status=2)

@@ -1,0 +1,70 @@
+"""Policies of a user's own, in Python and in files, and `snapframes policies`."""
+
+import json
+
+import pytest
+
+from snapframes import Compactor, InputError, Policy, Trigger
+from snapframes.policies.presets import PRESETS
+from tests.cli.running import error_of, run, run_json
+
+
+def written(tmp_path, value):
+    path = tmp_path / "mine.json"
+    path.write_text(value if isinstance(value, str) else json.dumps({"snapframes_policy": 1, **value}))
+    return path
+
+
+@pytest.mark.parametrize("policy", [*PRESETS.values(), Policy(tail=1.0, target=1, trigger=Trigger(tokens=1.0))])
+def test_a_policy_survives_its_file(tmp_path, policy):
+    assert repr(Policy.load(written(tmp_path, policy.to_json()))) == repr(policy)
+
+
+def test_a_file_can_extend_a_preset(tmp_path):
+    path = written(tmp_path, {"extends": "qwen", "strategies": ["shake"], "trigger": {"messages": 9}})
+    policy = Compactor("claude-opus-5", policy=str(path)).policy
+    assert (policy.name, policy.keep_results, policy.trigger) == ("mine", 5, Trigger(messages=9))
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        ("{", "not valid JSON"),
+        ("[]", "is not a policy"),
+        ({"snapframes_policy": 2}, "upgrade"),
+        ({"stratgies": []}, "did you mean strategies"),
+        ({"extends": "aidr"}, "did you mean aider"),
+        ({"trigger": {"token": 5}}, "did you mean tokens"),
+        ({"trigger": {"tokens": "many"}}, "must be a number"),
+        ({"strategies": ["zip"]}, "among frames"),
+        ({"strategies": [["frames"]]}, "among frames"),
+        ({"strategies": []}, "list of strategies"),
+        ({"strategies": ["off", "shake"]}, "off last"),
+        ({"tail": "short"}, "tail must be a count"),
+        ({"tail": {"tokens": 1}}, "tail must be a count"),
+        ({"tail_range": [9, 1]}, "least, then most"),
+        ({"large_trigger": [1, 2]}, "a budget and a trigger"),
+        ({"style": "haiku"}, "one of structured"),
+        ({"summary_tokens": 5}, "100 or more"),
+        ({"choose": "rule"}, "needs both"),
+        ({"least_cleared_tokens": 5}, "keep_results"),
+    ],
+)
+def test_a_faulty_file_is_named_with_its_fault(tmp_path, value, said):
+    with pytest.raises(InputError, match=f"mine.json.*{said}"):
+        Policy.load(written(tmp_path, value))
+
+
+def test_the_command_lists_every_preset():
+    listed = run("policies").stdout.splitlines()[1:]
+    assert [line.split()[0] for line in listed] == list(PRESETS)
+    needs = {policy["name"]: policy["needs_model"] for policy in run_json("policies")["policies"]}
+    assert needs["aider"] and not needs["window"]
+
+
+def test_the_command_shows_and_saves_one(tmp_path):
+    path = tmp_path / "mine.json"
+    assert "40000" in run("policies opencode --save", path).stdout
+    assert Policy.load(path) == PRESETS["opencode"]
+    assert "--force" in error_of("policies pi --save", path)
+    assert "did you mean opencode" in error_of("policies opencod")
