@@ -17,6 +17,7 @@ The answers form one JSON object, keyed by the questions' numbers:
 {{"1": {{"answer": "the value", "sure": true}}, "2": {{"answer": "{UNKNOWN}", "sure": false}}}}"""
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
+_LEAD_IN = re.compile(r"^(the )?answer( is\b:?|:) *", re.IGNORECASE)
 _JSON_OPENING = re.compile(r"[{\[]")
 
 
@@ -66,7 +67,7 @@ def answers_in_reply(text: str, questions: Sequence[Question], *, bare: bool = T
         found |= {key: answer for key, answer in answers.items() if key in wanted}
         position = end
     if bare and not found and len(questions) == 1 and text.strip():
-        return {questions[0].id: Answer(text.strip())}
+        return {questions[0].id: Answer(_LEAD_IN.sub("", text.strip()), sure=False)}
     return found or None
 
 

@@ -55,7 +55,8 @@ class BillingCheck:
 
 def probe_sizes(profile: Profile) -> list[tuple[int, int]]:
     canvases = (canvas_for(profile, shape) for shape in SHAPE_NAMES)
-    return sorted({*_SMALL_SIZES, *((canvas.width, canvas.height) for canvas in canvases)})
+    small = (size for size in _SMALL_SIZES if max(size) <= profile.limits.side_px)
+    return sorted({*small, *((canvas.width, canvas.height) for canvas in canvases)})
 
 
 def check_billing(reader: ModelReader, profile: Profile, billing: Billing) -> BillingCheck:

@@ -2,19 +2,22 @@
 
 import base64
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.bench.asking import Answer, answers_in_reply, prompt
 from snapframes.bench.conditions import Condition
 from snapframes.bench.readings import REFUSED, Bill
 from snapframes.bench.run import Job, Outcomes
-from snapframes.bench.showing import Piece, archived
+from snapframes.bench.showing import Piece, archived, show, text_tokens
 from snapframes.bench.spending import Purse
 from snapframes.bench.suites.question import UNKNOWN, Question
 from snapframes.bench.suites.suite import Suite
+from snapframes.errors import SnapframesError
 from snapframes.providers.client import ModelClient
 from snapframes.providers.failures import Failure, ProviderError
 from snapframes.providers.reply import Outcome, Reply, Usage
+from snapframes.summary.summarizer import Summarizer
 from snapframes.tokens.meter import Meter
 from snapframes.transcript.message import Json, Kind, Media, Message, Part, Tool
 from snapframes.transcript.parts import sendable
@@ -24,13 +27,14 @@ _MOST_ROUNDS = 30
 _LAST_ROUND = "\n\nThat was the last call allowed. Give your answers now."
 # For the estimate alone. What a model spends on reasoning cannot be known before it is asked.
 _OUTPUT_TOKENS_A_QUESTION, _RECALL_ROUNDS, _RECALL_TOKENS_A_QUESTION = 100, 4, 150
+_SUMMARY_TOKENS = 4096
 _LONGEST_QUOTE = 200
 
 
 class ModelReader:
     def __init__(self, client: ModelClient, purse: Purse, *, batch: int, max_output_tokens: int) -> None:
         self.name, self.batch, self.purse = client.model, batch, purse
-        self.method = f"model-read through the {client.codec.name} API, up to {batch} questions a request"
+        self.method = f"model-read through the {client.codec.name} API, questions after the history, {batch} at a time"
         self._client, self._max_output_tokens = client, max_output_tokens
         self._meter = Meter(purse.profile)
 
@@ -38,6 +42,8 @@ class ModelReader:
         """A model can be asked anything."""
 
     def answer(self, job: Job, questions: Sequence[Question]) -> Outcomes:
+        if not job.showing.pieces:
+            self._summarise(job)
         tools = [RECALL_TOOL] * job.condition.recall
         recall = archived(job.suite, self.purse.profile).recall if tools else None
         messages = self.message([*job.showing.pieces, prompt(questions)])
@@ -89,10 +95,39 @@ class ModelReader:
         bills.append(self.purse.pay(Usage(tokens, self._meter.text(reply.text)), reply.usage))
         return reply
 
+    def _summarise(self, job: Job) -> None:
+        """The model under test writes the policy's summary, under the same cap."""
+        profile = self.purse.profile
+        failures: list[SnapframesError] = []
+
+        def write(request: str) -> str:
+            if failures:
+                raise failures[0]
+            try:
+                reply = self.ask(self.message([request]), job.reading.bills)
+                if reply.outcome is not Outcome.COMPLETE:
+                    raise ProviderError(f"the summary by {self.name} was {reply.outcome}", status=HTTPStatus.OK)
+            except SnapframesError as error:
+                # The summariser answers an overflow by sending less.
+                failures.extend([error] * (getattr(error, "failure", None) is not Failure.OVERFLOW))
+                raise
+            return reply.text
+
+        summarizer = Summarizer(write, retries=1, window_tokens=profile.window_tokens)
+        try:
+            showing = show(job.suite, job.condition, profile, summarizer)
+        finally:
+            # A compactor would fall back on another strategy, and that would be scored under this policy's name.
+            if failures:
+                raise failures[0]
+        job.showing = showing
+        job.reading.describe(showing)
+
 
 def expected_usage(job: Job, batch: int, meter: Meter) -> list[Usage]:
     """For each request that the job has yet to make."""
-    expected = []
+    unwritten = not job.showing.pieces and bool(job.batches(batch))
+    expected = [Usage(text_tokens(job.suite, meter.profile), _SUMMARY_TOKENS)] if unwritten else []
     for questions in job.batches(batch):
         tokens, output = job.showing.tokens + meter.text(prompt(questions)), _OUTPUT_TOKENS_A_QUESTION * len(questions)
         rounds = _RECALL_ROUNDS if job.condition.recall else 1

@@ -15,6 +15,7 @@ from difflib import get_close_matches
 from snapframes.bench.asking import Answer
 from snapframes.bench.conditions import Condition
 from snapframes.bench.run import Job, Outcomes
+from snapframes.bench.showing import needs_summarizer
 from snapframes.bench.suites.question import NEVER_SAID, SQUAD, UNKNOWN, Question
 from snapframes.bench.suites.suite import Suite
 from snapframes.errors import InputError, SnapframesError
@@ -38,8 +39,8 @@ class OcrReader:
         self.method = f"{version} on enlarged frames; an answer counts if it stands anywhere in the text read"
 
     def check(self, suite: Suite, condition: Condition) -> None:
-        if condition.recall or suite.recipe.source == SQUAD:
-            raise InputError("OCR can neither call the recall tool nor answer SQuAD's questions; use a model")
+        if condition.recall or needs_summarizer(condition) or suite.recipe.source == SQUAD:
+            raise InputError("OCR cannot call the recall tool, write a summary or answer SQuAD; use a model")
         if missing := set(_languages(suite)) - set(self._run("--list-langs").split()):
             raise InputError(f"tesseract has no data for {', '.join(sorted(missing))}; install it")
 

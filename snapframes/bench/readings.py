@@ -56,11 +56,17 @@ class Reading:
     @property
     def identity(self) -> tuple[object, ...]:
         """Only a reading that is the same in all of these is gone on with."""
-        return self.recipe, self.condition, self.model, self.shape, self.tokens, self.reader, self.series
+        # What a policy shows may be a model's summary, which is never the same twice.
+        shown = None if self.condition.startswith("policy:") else (self.shape, self.tokens)
+        return self.recipe, self.condition, self.model, shown, self.reader, self.series
 
     @property
     def is_begun(self) -> bool:
         return bool(self.answers) or set(self.failures.values()) != {NOT_ASKED}
+
+    def describe(self, showing: Showing) -> None:
+        self.tokens, self.shape = showing.tokens, showing.shape
+        self.frames, self.frame_tokens = len(showing.frames), sum(frame.tokens for frame in showing.frames)
 
     def key(self) -> tuple[Question, ...]:
         questions = self.questions or generated_questions(self.recipe)
@@ -73,18 +79,10 @@ class Reading:
 
 
 def blank_reading(suite: Suite, condition: Condition, showing: Showing, profile: Profile) -> Reading:
-    return Reading(
-        suite.recipe,
-        condition.name,
-        profile.model,
-        key_digest(suite.questions),
-        suite.chars,
-        showing.tokens,
-        len(showing.frames),
-        sum(frame.tokens for frame in showing.frames),
-        showing.shape,
-        questions=() if suite.recipe.source == GENERATED else suite.questions,
-    )
+    reading = Reading(suite.recipe, condition.name, profile.model, key_digest(suite.questions), suite.chars, 0)
+    reading.describe(showing)
+    reading.questions = () if suite.recipe.source == GENERATED else suite.questions
+    return reading
 
 
 def readings_json(readings: Sequence[Reading]) -> bytes:

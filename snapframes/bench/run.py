@@ -7,7 +7,7 @@ from typing import Protocol
 from snapframes.bench.asking import Answer
 from snapframes.bench.conditions import Condition
 from snapframes.bench.readings import NOT_ASKED, REFUSED, Reading, blank_reading
-from snapframes.bench.showing import Showing
+from snapframes.bench.showing import Showing, budget_of, needs_summarizer, show
 from snapframes.bench.suites.question import Question
 from snapframes.bench.suites.suite import Suite
 from snapframes.profiles.profile import Profile
@@ -21,8 +21,10 @@ _HOPELESS_STATUSES = (401, 402, 403, 404)
 _MOST_FAILURES_IN_A_ROW = 3
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Job:
+    """Where a model has yet to write the summary, `showing` has no pieces, and its tokens are the budget."""
+
     suite: Suite
     condition: Condition
     showing: Showing
@@ -58,8 +60,13 @@ class Run:
         self._save = save
         self._failures_in_a_row = 0
 
-    def job(self, suite: Suite, condition: Condition, showing: Showing, profile: Profile) -> Job:
+    def job(self, suite: Suite, condition: Condition, profile: Profile) -> Job:
+        """Costs nothing, so that all jobs can be priced before any is done."""
         self.reader.check(suite, condition)
+        if needs_summarizer(condition):
+            showing = Showing((), budget_of(suite, condition, profile))
+        else:
+            showing = show(suite, condition, profile)
         reading = replace(
             blank_reading(suite, condition, showing, profile),
             reader=self.reader.name,

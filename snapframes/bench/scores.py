@@ -134,7 +134,7 @@ def pooled(readings: Sequence[Reading], *, each: bool = False) -> list[Score]:
         recipe = reading.recipe
         series = reading.series or (recipe.language if recipe.source == GENERATED else recipe.source)
         series += f" seed {recipe.seed}" * each
-        shape = reading.shape if ":" not in reading.condition else ""
+        shape = "" if reading.condition.startswith("policy:") else reading.shape
         groups[series, reading.reader, reading.condition, reading.model, shape, index * each].append(reading)
     return [Score(*key[:3], group) for key, group in groups.items()]
 

@@ -14,13 +14,16 @@ from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.bench.conditions import FRAMES, Condition
 from snapframes.bench.suites.suite import CODEC, Suite
 from snapframes.compaction.compactor import Compactor
+from snapframes.compaction.triggers import Trigger
 from snapframes.errors import CannotFitError, InputError
 from snapframes.frames.draw import Frame, draw
 from snapframes.frames.layout import canvas_for
 from snapframes.plan import wording
-from snapframes.plan.exact_strings import StringFinder
+from snapframes.plan.exact_strings import StringFinder, default_share
+from snapframes.policies.resolve import policy_for
 from snapframes.profiles.profile import Profile
 from snapframes.rendering import drawn_text, lay_out_blocks
+from snapframes.summary.summarizer import Summarizer
 from snapframes.tokens.meter import Meter
 from snapframes.transcript.history import Block, History
 from snapframes.transcript.message import Json, Kind, Transcript
@@ -30,8 +33,7 @@ from snapframes.wire.request import read_request
 
 Piece = str | Frame
 
-# As a compactor has it by default.
-_STRINGS_SHARE = 0.1
+_POLICY_TARGET = 0.97
 _NO_BUDGET = 10**9
 _FITTING_ATTEMPTS = 4
 _WHOLE = "The record of a past conversation follows, in numbered blocks, each opened by a label such as [#12 user]."
@@ -54,17 +56,33 @@ class Showing:
         return [piece for piece in self.pieces if isinstance(piece, Frame)]
 
 
-def show(suite: Suite, condition: Condition, profile: Profile) -> Showing:
+def show(suite: Suite, condition: Condition, profile: Profile, summarizer: Summarizer | None = None) -> Showing:
     if condition.method == FRAMES:
         return _framed(suite, condition, profile)
     if condition.method in ("text", "none"):
         return _showing([_written(_WHOLE, suite.blocks) if condition.method == "text" else _NOTHING], profile)
-    budget = condition.tokens or _framed(suite, Condition(FRAMES, condition.shape), profile).tokens
+    budget = budget_of(suite, condition, profile)
     if condition.method == "truncate":
         return _truncated(suite, budget, profile)
     if condition.method == "summary":
         return _summarised(Path(condition.argument.replace("{seed}", str(suite.recipe.seed))), budget, profile)
-    return _compacted(suite, budget, profile, max_frames=0)
+    try:
+        if condition.method == "policy":
+            return _by_policy(suite, condition, budget, profile, summarizer)
+        return _compacted(suite, budget, profile, _FITTING_ATTEMPTS, tail="fill", max_frames=0)
+    except CannotFitError as error:
+        raise InputError(
+            f"{condition.name} needs {error.needed:,} {error.unit} for seed {suite.recipe.seed} and has "
+            f"{error.limit:,}; give it more with @TOKENS, lengthen the history, or choose other conditions with -c"
+        ) from error
+
+
+def budget_of(suite: Suite, condition: Condition, profile: Profile) -> int:
+    return condition.tokens or _framed(suite, Condition(FRAMES, condition.shape), profile).tokens
+
+
+def needs_summarizer(condition: Condition) -> bool:
+    return condition.method == "policy" and policy_for(condition.argument).needs_model
 
 
 def text_tokens(suite: Suite, profile: Profile) -> int:
@@ -95,7 +113,7 @@ def _framed(suite: Suite, condition: Condition, profile: Profile) -> Showing:
     canvas = canvas_for(profile, condition.shape)
     frames = draw(lay_out_blocks(suite.blocks, canvas), canvas.atlas)
     guide = f"{wording.guide(RECALL_TOOL.name * condition.recall)}\n\n{wording.LEGEND}"
-    allowance = int(sum(frame.tokens for frame in frames) * _STRINGS_SHARE)
+    allowance = int(sum(frame.tokens for frame in frames) * default_share(canvas))
     strings = _exact_strings(suite.blocks, allowance, Meter(profile)) if condition.strings else ""
     return _showing([guide, *frames, strings], profile, condition.shape)
 
@@ -132,11 +150,26 @@ def _summarised(path: Path, budget: int, profile: Profile) -> Showing:
     return _showing([text[:end]], profile, warnings=[cut] * (end < len(text)))
 
 
-def _compacted(suite: Suite, budget: int, profile: Profile, **settings: Any) -> Showing:
+def _by_policy(
+    suite: Suite, condition: Condition, budget: int, profile: Profile, summarizer: Summarizer | None
+) -> Showing:
+    """The policy's strategies and tail, aimed at the whole budget, since there is no later turn to leave room for."""
+    policy = policy_for(condition.argument)
+    if policy.needs_model and summarizer is None:
+        raise InputError(
+            f"the policy {policy.name} needs a model to write its summary; use `bench run` with one, or summary:FILE"
+        )
+    settings = {"policy": policy, "trigger": Trigger(tokens=None), "target": _POLICY_TARGET}
+    settings |= {"summarizer": summarizer, "shape": condition.shape or None}
+    # A summary is paid for, so it is written once.
+    return _compacted(suite, budget, profile, 1 if policy.needs_model else _FITTING_ATTEMPTS, **settings)
+
+
+def _compacted(suite: Suite, budget: int, profile: Profile, attempts: int, **settings: Any) -> Showing:
     """A compactor counts a request's framing, which labelled text lacks, so its budget is moved until ours is met."""
     body, given = _body(suite), budget
     tried: list[Showing] = []
-    for _ in range(_FITTING_ATTEMPTS):
+    for _ in range(attempts):
         try:
             result = _compactor(suite, profile, given, **settings).compact(body, format=CODEC.name)
         except CannotFitError:
@@ -166,7 +199,7 @@ def _typed(suite: Suite) -> dict[str, bool]:
 
 
 def _compactor(suite: Suite, profile: Profile, budget: int, **settings: Any) -> Compactor:
-    return Compactor(profile, budget, tail="fill", typed=_typed(suite).get, cache_marker=False, **settings)
+    return Compactor(profile, budget, typed=_typed(suite).get, cache_marker=False, **settings)
 
 
 def _body(suite: Suite) -> Json:

@@ -70,7 +70,7 @@ def _recall(scores: Sequence[Score], names: list[str], facts: list[Json]) -> Tab
 
 
 def _fraction(share: Json | None) -> str:
-    return f"{share['right']}/{share['asked']}" if share else "-"
+    return f"{share['right']}/{share['asked']}" if share and share["asked"] else "-"
 
 
 def _costs(fact: Json) -> list[str]:

@@ -49,6 +49,8 @@ def provider_error(error: Exception, model: str) -> ProviderError:
     transient = failure in (Failure.RATE_LIMIT, Failure.TIMEOUT) or (failure is Failure.OTHER and passing)
     label = "" if failure is Failure.OTHER else f" ({failure})"
     said = str(error)[:_LONGEST_MESSAGE] or type(error).__name__
+    # Anthropic's SDK looks for a key only when it sends, and does not name the variable.
+    said += "; set ANTHROPIC_API_KEY" * ("Could not resolve authentication" in said)
     return ProviderError(f"the request to {model} failed{label}: {said}", failure, status, transient, _wait(error))
 
 

@@ -4,7 +4,11 @@ from snapframes import InputError, profile_for, render
 from snapframes.bench.conditions import parse_condition
 from snapframes.bench.showing import show
 from snapframes.bench.suites.suite import CODEC, Recipe, generated_suite
+from snapframes.frames.layout import canvas_for
 from snapframes.frames.shapes import SHAPE_NAMES
+from snapframes.plan.exact_strings import default_share
+from snapframes.policies.presets import PRESETS
+from snapframes.summary.summarizer import Summarizer
 from snapframes.transcript.message import Transcript
 from snapframes.wire.convert import request_body
 from tests.bench.solver import solve
@@ -56,10 +60,10 @@ def test_frames_only_draws_every_block_and_writes_none(shape):
     assert showing.frames == render(body, PROFILE, shape)
 
 
-def test_exact_strings_add_at_most_a_tenth():
+def test_exact_strings_take_the_share_that_a_compactor_gives_them():
     bare, with_strings = shown("classic"), shown("classic+strings")
     assert bare.frames == with_strings.frames
-    assert bare.tokens < with_strings.tokens <= bare.tokens * 1.1
+    assert bare.tokens < with_strings.tokens <= bare.tokens * (1 + default_share(canvas_for(PROFILE, "classic")))
     assert any(q.answers[0] in words(with_strings) for q in SUITE.questions if q.form == "hash")
 
 
@@ -71,6 +75,11 @@ def test_a_budget_is_matched_to_a_shapes_frames(model, method):
     assert 0.93 * budget <= showing.tokens <= budget
     assert not showing.frames
     assert 0 < solved(showing) < 30
+
+
+def test_a_budget_that_cannot_be_met_names_its_condition():
+    with pytest.raises(InputError, match="shake@50 needs"):
+        shown("shake@50")
 
 
 def test_ample_room_loses_nothing_and_no_context_gives_nothing():
@@ -85,3 +94,17 @@ def test_a_summary_over_its_budget_is_cut_with_a_warning(tmp_path):
     assert "was cut" in cut.warnings[0]
     with pytest.raises(InputError, match="cannot read the summary"):
         shown(f"summary:{tmp_path}/absent.txt")
+
+
+@pytest.mark.parametrize("name", [*PRESETS, "handoff"])
+def test_every_policy_is_held_to_the_budget(name):
+    condition = parse_condition(f"policy:{name}@clear", "classic")
+    showing = show(SUITE, condition, PROFILE, Summarizer(lambda prompt: "Work went on, and then more work. " * 9))
+    assert showing.tokens <= shown("clear").tokens
+    assert SUITE.blocks[-1].text in words(showing) or "Work went on" in words(showing)
+    assert showing.shape.startswith("clear") == bool(showing.frames) == (name in ("default", "pi"))
+
+
+def test_a_policy_that_summarises_needs_a_model():
+    with pytest.raises(InputError, match="summary:FILE"):
+        shown("policy:codex")

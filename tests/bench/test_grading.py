@@ -93,7 +93,8 @@ def test_answers_are_found_in_the_forms_that_models_write(reply):
 
 def test_bare_words_answer_only_a_lone_question():
     assert answers_in_reply("oak-owl", PAIR) is None
-    assert answers_in_reply("oak-owl", PAIR[:1]) == {"1": Answer("oak-owl")}
+    for reply in ("oak-owl", "The answer is oak-owl", "Answer: oak-owl"):
+        assert answers_in_reply(reply, PAIR[:1]) == {"1": Answer("oak-owl", sure=False)}
 
 
 def test_the_chart_puts_better_recall_higher_and_keeps_names_as_text():

@@ -145,3 +145,18 @@ def test_ocr_reads_frames_with_no_model_and_is_labelled(cli):
     assert scores["clear"]["exact"]["right"] >= 3
     assert scores["none"]["exact"]["right"] == 0
     assert "recall tool" in cli(f"{line} -c clear+recall", status=1).stderr
+
+
+def test_a_policys_summary_is_priced_paid_for_once_and_never_replaced_by_a_fallback(cli, server):
+    line = f"{RUN} --chars 40k -c policy:codex@6k --json"
+    assert cli(f"{line} --dry-run").json["estimate"]["requests"] == 2
+    assert "spending cap" in cli(f"{line} --max-dollars 0.01", status=1).stderr
+    assert not server.requests
+    server.script(Reply(stop="refusal"))
+    assert "was refused" in cli(line, status=1).stderr
+    server.script("The gist of the work so far. " * 9, '{"1": "unknown"}')
+    score = by_condition(cli(line))["policy:codex@6000"]
+    assert "The gist of the work" in server.requests[-1].prompt.text
+    assert (score["requests"], score["errors"], score["mean_tokens"] < 6000) == (3, 0, True)
+    cli(line)
+    assert len(server.requests) == 3

@@ -23,7 +23,15 @@ class _RunByDefault(click.Group):
         return super().parse_args(ctx, ["run", *args] if is_run else args)
 
 
-@click.group("bench", cls=_RunByDefault)
+@click.group(
+    "bench",
+    cls=_RunByDefault,
+    epilog=options.examples(
+        "snapframes bench run -m claude-opus-5 --dry-run",
+        "snapframes bench export -m claude-opus-5 -c dense --out sheets --keys keys",
+        "snapframes bench grade sheets --keys keys",
+    ),
+)
 def command() -> None:
     """Measure how much of a history a model recalls from frames, text and other ways of shrinking it."""
 
@@ -52,7 +60,6 @@ def command() -> None:
 def run(conditions: Sequence[str], out: Path, ocr: bool, **given: Any) -> None:
     """Ask a model, through its SDK or a compatible server. This is the default."""
     from snapframes.bench.ocr_reader import OcrReader
-    from snapframes.bench.showing import show
 
     connection = asking_models.Connection.taken_from(given)
     shown = {name: given.pop(name) for name in ("misses", "each", "chart", "force", "as_json")}
@@ -62,7 +69,7 @@ def run(conditions: Sequence[str], out: Path, ocr: bool, **given: Any) -> None:
     purse = None if ocr else connection.purse(profile)
     work = asking_models.resumed(connection.reader(purse) if purse else OcrReader(), out)
     suites = benching.chosen_suites(profile, **given)
-    jobs = [work.job(suite, one, show(suite, one, profile), profile) for suite in suites for one in chosen]
+    jobs = [work.job(suite, one, profile) for suite in suites for one in chosen]
     warn(warning for job in jobs for warning in job.showing.warnings)
     estimate = asking_models.announce(jobs, purse, work.reader.batch) if purse else None
     if connection.dry_run:

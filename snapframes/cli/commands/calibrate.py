@@ -101,11 +101,10 @@ def command(out: Path | None, accuracy: float, results: Path | None, force: bool
 
 def _rungs(run: "Run", suites: Sequence["Suite"], profile: "Profile") -> list[list["Job"]]:
     from snapframes.bench.conditions import FRAMES, Condition
-    from snapframes.bench.showing import show
     from snapframes.frames.shapes import SHAPE_NAMES
 
     conditions = [Condition(FRAMES, shape) for shape in SHAPE_NAMES]
-    return [[run.job(suite, one, show(suite, one, profile), profile) for suite in suites] for one in conditions]
+    return [[run.job(suite, one, profile) for suite in suites] for one in conditions]
 
 
 def _print_probes(compared: Sequence[dict[str, int]]) -> None:
