@@ -5,20 +5,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import click
+
 from snapframes.archive.log import DEFAULT_CONVERSATION
 from snapframes.cli.terminal import warn
 from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.redaction import Redactor, default_redactor, redacted_wire
 from snapframes.compaction.report import Report, Result
 from snapframes.compaction.triggers import Amount, Trigger
+from snapframes.errors import InputError
 from snapframes.frames.layout import canvas_for
 from snapframes.logs.source import Source, load_source
+from snapframes.policies.policy import Policy
 from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import profile_for
+from snapframes.summary.summarizer import Summarizer
 from snapframes.transcript.history import Block, History
 from snapframes.transcript.message import Json, Kind
 from snapframes.transcript.parts import sendable
-from snapframes.wire.codec import Codec
+from snapframes.wire.codec import Codec, present
 from snapframes.wire.request import read_request
 
 # A single run has no later turn to leave room for, so a given tail does not lower its aim.
@@ -53,16 +58,21 @@ class Session:
         return History(read_request(self.body, "", format=self.format).messages, self.typed).blocks
 
 
-def check_settings(settings: dict[str, Any]) -> list[str]:
+def check_settings(settings: dict[str, Any], *, dry_run: bool = False) -> list[str]:
     """Raises, once, what every file would fail on. Returns the files that the settings read."""
     profile = profile_for(settings["model"], settings.get("route"))
     if settings.get("shape") and settings.get("max_frames") != 0:
         canvas_for(profile, settings["shape"])
     if settings.get("redact"):
         default_redactor()
+    policy = Policy.load(settings.get("policy") or "default")
+    if policy.needs_model and not (settings.get("summarizer") or dry_run):
+        raise InputError(f"the policy {policy.name} writes summaries; name a model for that with --summarizer")
+    if settings.get("base_url") and not settings.get("summarizer"):
+        raise click.UsageError("--base-url goes with --summarizer")
     warn(profile.notes)
-    model, archive = settings["model"], settings.get("archive")
-    return [model] * model.endswith(".json") + ([str(Path(archive).expanduser())] if archive else [])
+    named, archive = (settings["model"], settings.get("policy") or ""), settings.get("archive")
+    return [name for name in named if name.endswith(".json")] + ([str(Path(archive).expanduser())] if archive else [])
 
 
 def read(file: str, profile: Profile, *, as_text: bool = False, skip_broken: bool = False) -> Source:
@@ -87,6 +97,10 @@ def compactor_for(
     max_bytes: int | None = None,
     redact: bool = False,
     archive: str | None = None,
+    policy: str | None = None,
+    summarizer: str | None = None,
+    base_url: str | None = None,
+    focus: str | None = None,
     **reading: bool,
 ) -> Session:
     profile = _with_limits(profile_for(model, route), max_images, max_bytes)
@@ -96,14 +110,19 @@ def compactor_for(
     redactor = default_redactor() if redact else None
     body = redacted_wire(given, redactor) if redactor else given
     typed = _typed_once_redacted(source, redactor) if redactor else source.typed
+    chosen = Policy.load(policy or "default", **present(focus=focus))
+    # Only `plan` gets here without a summarizer that its policy needs, and a plan calls none.
+    writer = Summarizer(summarizer, base_url=base_url) if summarizer else str if chosen.needs_model else None
     compactor = Compactor(
         profile,
         budget,
         archive,
+        policy=chosen,
+        summarizer=writer,
         shape=shape,
         trigger=Trigger(tokens=None),
         target=None if tail is None else _TARGET_WITH_TAIL,
-        tail="fill" if tail is None else tail,
+        tail="fill" if tail is None and chosen.tail is None else tail,
         pin=[int(text.lstrip("#")) if text.removeprefix("#").isdecimal() else text for text in pin],
         typed=typed,
         max_frames=max_frames,

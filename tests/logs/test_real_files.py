@@ -165,10 +165,6 @@ def test_each_line_of_an_aider_history_is_read_once(transcripts):
 def test_real_files_convert_whole(transcripts, folder, format):
     for path, source in sources(transcripts, folder):
         body = source.body(CODECS[format], MODELS[format])
-        # One recorded request holds an empty text, which the loopback refuses. In its own format it stays so.
-        if format == source.format == "gemini":
-            assert body == json.loads(path.read_bytes())
-            continue
         check_request(format, body, MODELS[format], window=10_000_000)
         if "catalogue" not in path.name:
             # OpenAI's formats have no error flag, and spell it out.

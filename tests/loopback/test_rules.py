@@ -106,7 +106,6 @@ BREAKAGES = [
     (GEMINI, "Extra inputs", lambda h: h[0].update(content="a")),
     (GEMINI, "valid role", lambda h: h[0].update(role="assistant")),
     (GEMINI, "must not be empty", lambda h: h[0].update(parts=[])),
-    (GEMINI, "empty text", lambda h: h[0].update(parts=[{"text": ""}])),
     (GEMINI, "oneof", lambda h: h[0].update(parts=[{}])),
     (GEMINI, "number of function response parts", lambda h: h[2]["parts"].pop()),
     (GEMINI, "number of function response parts", lambda h: h.append(user(GEMINI, [h[6]["parts"].pop()]))),

@@ -31,7 +31,7 @@ def command(files: tuple[str, ...], blocks: bool, workers: int | None, as_json: 
     """
     from snapframes.cli.session import check_settings
 
-    check_settings(settings)
+    check_settings(settings, dry_run=True)
     items = select(files)
     jobs = [Job(item, partial(_plan, item.file, settings)) for item in items]
     in_full = blocks or not items[0].name

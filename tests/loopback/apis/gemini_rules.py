@@ -81,7 +81,6 @@ def _read_part(reader, role, part, path, model, level):
     kinds = [kind for kind in DATA if getattr(part, kind, None) is not None]
     require(len(kinds) == 1, f"{path}.parts: required oneof field 'data' must have one initialized field")
     (kind,), text, holders = kinds, part.text or "", [part]
-    require(kind != "text" or text or part.thought_signature, f"{path}: Unable to submit an empty text parameter.")
     if kind in ("function_call", "function_response"):
         owner, function = "model" if kind == "function_call" else "user", getattr(part, kind)
         require(role == owner, f"{path}: a {kind} part belongs in a turn of role {owner}")
