@@ -28,8 +28,11 @@ FACES = {
     "snap-sans-13": (DEJAVU, 13, 12, range(FIRST_IDEOGRAPHIC)),
     "snap-sans-8": (DEJAVU, 8, 7, range(FIRST_IDEOGRAPHIC)),
     "snap-code-10": (DEJAVU, 10, 14, LETTERS_AND_DIGITS),
+    "snap-word-9": (DEJAVU, 9, 7, LETTERS_AND_DIGITS),
     "snap-ideographs-12": (NOTO_CJK, 12, 14, range(FIRST_IDEOGRAPHIC, 0x10000)),
 }
+# There is no room for these letters to be taller than the rest, so they are wider.
+STRETCH = {"snap-word-9": 1.25}
 # Coverage at which a pixel takes each darker grey. Low, because thin strokes would otherwise come out pale.
 GREY_STEPS = (36, 100, 170)
 
@@ -55,9 +58,9 @@ def rasterised(face, code, ascent):
     return (ink, left, top, advance) if advance <= BOX_PX and top <= BOX_PX - DESCENT_PX else None
 
 
-def as_code(ink, left, top, advance):
-    """Hex has no descenders, so it can sit a row lower and be taller than the text around it. Glyphs never touch."""
-    lowered = top - 1 if top - 1 - len(ink) >= -DESCENT_PX else top
+def set_apart(ink, left, top, advance, lower):
+    """Keeps glyphs from touching. Hex has no descenders, so it can sit a row lower and be taller than other text."""
+    lowered = top - 1 if lower and top - 1 - len(ink) >= -DESCENT_PX else top
     return ink, left, lowered, max(advance, left + ink.shape[1] + 1)
 
 
@@ -71,10 +74,12 @@ def bdf_glyph(code, ink, left, top, advance):
 
 def bdf_font(name, source, size, ascent, codes):
     face = freetype.Face(str(source))
-    face.set_pixel_sizes(0, size)
+    face.set_char_size(round(size * STRETCH.get(name, 1) * 64), size * 64, 72, 72)
     present = (code for code in codes if may_draw(chr(code)) and face.get_char_index(code))
     drawn = {code: glyph for code in present if (glyph := rasterised(face, code, ascent))}
-    glyphs = [bdf_glyph(code, *(as_code(*glyph) if "code" in name else glyph)) for code, glyph in drawn.items()]
+    if codes is LETTERS_AND_DIGITS:
+        drawn = {code: set_apart(*glyph, lower=name not in STRETCH) for code, glyph in drawn.items()}
+    glyphs = [bdf_glyph(code, *glyph) for code, glyph in drawn.items()]
     properties = [
         f"PIXEL_SIZE {size}",
         f"FONT_ASCENT {BOX_PX - DESCENT_PX}",

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from snapframes.frames.fonts import BOX_PX, FULL_INK, Glyph, face_glyph
-from snapframes.frames.marks import CODE_BASE, LABEL_BASE, MARKS, may_draw
+from snapframes.frames.marks import CODE_BASE, LABEL_BASE, MARKS, WORD_BASE, may_draw
 from snapframes.frames.shapes import Shape
 
 _GLYPH_IDS = 0x10000
@@ -31,8 +31,9 @@ class Atlas:
             self._store(ord(character), glyph)
             if character.isascii():
                 self._store(LABEL_BASE + ord(character), self.label_glyph(character))
-            if shape.code_face and character.isalnum() and (code := face_glyph(shape.code_face, character)):
-                self._store(CODE_BASE + ord(character), code)
+            for base, face in ((CODE_BASE, shape.code_face), (WORD_BASE, shape.word_face)):
+                if face and character.isalnum() and (larger := face_glyph(face, character)):
+                    self._store(base + ord(character), larger)
 
     def draws(self, character: str) -> bool:
         """Whether content may draw this character. After a yes, its glyph is in the arrays."""

@@ -9,7 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snapframes.frames.atlas import Atlas
-from snapframes.frames.marks import CODE_BASE, ESCAPE_CLOSE, ESCAPE_OPEN, LINE_BREAK, SPACE_COUNT, TAB, as_label
+from snapframes.frames.marks import (
+    CODE_BASE,
+    ESCAPE_CLOSE,
+    ESCAPE_OPEN,
+    LINE_BREAK,
+    SPACE_COUNT,
+    TAB,
+    WORD_BASE,
+    as_label,
+)
+from snapframes.frames.rare_words import rare_words
 
 GlyphIds = NDArray[np.uint16]
 
@@ -81,6 +91,11 @@ def _marked(text: str, opens_line: bool, atlas: Atlas) -> GlyphIds:
     ids = np.frombuffer(drawn.encode("utf-16-le"), "<u2")
     if atlas.shape.code_face:
         ids = _in_code_face(ids)
+    if atlas.shape.word_face:
+        ids = ids.copy()
+        for start, end in rare_words(drawn):
+            if ids[start] < CODE_BASE:
+                ids[start:end] += WORD_BASE
     return _count_spaces(ids, opens_line) if len(text) > _SHORT_CHARACTERS or "  " in text else ids
 
 

@@ -13,9 +13,10 @@ ESCAPE_OPEN = "\ue003"
 ESCAPE_CLOSE = "\ue004"
 MARKS = {"line-break": LINE_BREAK, "count": SPACE_COUNT, "tab": TAB, "open": ESCAPE_OPEN, "close": ESCAPE_CLOSE}
 
-# Label letters, and letters in a shape's code face, are ASCII moved up by this much.
+# Label letters, and letters in a shape's code and word faces, are ASCII moved up by this much.
 LABEL_BASE = 0xE100
 CODE_BASE = 0xE200
+WORD_BASE = 0xE300
 _TO_LABEL = {code: LABEL_BASE + code for code in range(0x20, 0x7F)}
 
 # Ranges that read correctly one glyph after another, left to right. They are spelled out because Python's Unicode

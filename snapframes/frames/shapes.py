@@ -20,8 +20,9 @@ class Shape:
     label_px: int
     side_px: int
     ink_bits: int
-    # A wider face for hashes, numbers and ids, which a reader cannot repair from context.
+    # Larger faces for what a reader cannot repair from context: hashes and numbers, and words in no dictionary.
     code_face: str = ""
+    word_face: str = ""
 
 
 _CLASSIC = Shape(
@@ -57,6 +58,7 @@ _DENSE = replace(
     pitch_px=9,
     label_px=9,
     code_face="snap-code-10.bdf.gz",
+    word_face="snap-word-9.bdf.gz",
 )
 
 # From sparse to dense.

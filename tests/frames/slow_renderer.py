@@ -1,13 +1,15 @@
 """The renderer written the obvious way, one character at a time, to check the fast one against."""
 
+import gzip
 import re
 
 import numpy as np
 
 from snapframes.frames import marks
-from snapframes.frames.fonts import BOX_PX, face_glyph
+from snapframes.frames.fonts import BOX_PX, FONT_FOLDER, face_glyph
 
 MARGIN = 2
+COMMON_WORDS = set(gzip.decompress((FONT_FOLDER / "common-words.txt.gz").read_bytes()).decode().split())
 
 
 def marked(text, atlas):
@@ -25,7 +27,14 @@ def marked(text, atlas):
         is_code = atlas.shape.code_face and len(word[0]) >= 4 and sum(c.isdigit() for c in word[0]) >= 2
         return "".join(chr(marks.CODE_BASE + ord(c)) for c in word[0]) if is_code else word[0]
 
+    def in_word_face(word):
+        is_new = atlas.shape.word_face and word[0].lower() not in COMMON_WORDS and word[0] not in seen
+        seen.add(word[0])
+        return "".join(chr(marks.WORD_BASE + ord(c)) for c in word[0]) if is_new else word[0]
+
+    seen = set()
     text = re.sub("[A-Za-z0-9]+", in_code_face, re.sub(r"(.)\1*", escape, text, flags=re.DOTALL))
+    text = re.sub("[A-Za-z][a-z]{5,}", in_word_face, text)
     text = re.sub(r"^ {2,}", lambda run: f"{len(run[0])}{marks.SPACE_COUNT}", text, flags=re.MULTILINE)
     text = re.sub(r" {4,}", lambda run: f" {len(run[0])}{marks.SPACE_COUNT}", text)
     return text.replace("\n", marks.LINE_BREAK).replace("\t", marks.TAB)
@@ -40,6 +49,8 @@ def glyph(character, atlas):
         return atlas.label_glyph(chr(ord(character) & 0xFF))
     if ord(character) >> 8 == marks.CODE_BASE >> 8:
         return face_glyph(atlas.shape.code_face, chr(ord(character) & 0xFF))
+    if ord(character) >> 8 == marks.WORD_BASE >> 8:
+        return face_glyph(atlas.shape.word_face, chr(ord(character) & 0xFF))
     return atlas.glyph(character)
 
 

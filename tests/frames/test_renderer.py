@@ -33,7 +33,7 @@ def greys(frame):
 
 def read_back(ids):
     """What a reader who follows the legend gets."""
-    text = "".join(chr(id - marks.CODE_BASE if id >> 8 == marks.CODE_BASE >> 8 else id) for id in ids.tolist())
+    text = "".join(chr(id & 0xFF if id & 0xFF00 in (marks.CODE_BASE, marks.WORD_BASE) else id) for id in ids.tolist())
     text = re.sub(rf"(?:^|(?<={marks.LINE_BREAK})| )(\d+){marks.SPACE_COUNT}", lambda m: " " * int(m[1]), text)
     text = text.replace(marks.LINE_BREAK, "\n").replace(marks.TAB, "\t")
     escape = rf"{marks.ESCAPE_OPEN}U\+([0-9A-F]+)(?:x(\d+))?{marks.ESCAPE_CLOSE}"
@@ -43,7 +43,14 @@ def read_back(ids):
 @pytest.mark.parametrize(("model", "shape"), CANVASES)
 def test_the_fast_renderer_matches_the_slow_one_pixel_for_pixel(model, shape):
     rng, sheet = random.Random(1), canvas(model, shape)
-    odd = (SCRIPTS, "\t\tx" + " " * 120 + "y", "🟢🟢🟢🟢 שלום e\u0301 █", "z" * 700, "", "\n\n\n")
+    odd = (
+        SCRIPTS,
+        "\t\tx" + " " * 120 + "y",
+        "🟢🟢🟢🟢 שלום e\u0301 █",
+        "z" * 700,
+        " zosuclo runZosuclo zosuclo",
+        "\n\n\n",
+    )
     chars = int(1.3 * sheet.width * sheet.height / (sheet.atlas.advance[ord("n")].item() * sheet.atlas.shape.pitch_px))
     blocks = [(f"#{n} output Bash", output(rng, rng.randrange(chars // 10)) + odd[n % 6]) for n in range(24)]
     fast = draw(lay_out([glyph_run(label, text, sheet.atlas) for label, text in blocks], sheet), sheet.atlas)
@@ -54,7 +61,9 @@ def test_the_fast_renderer_matches_the_slow_one_pixel_for_pixel(model, shape):
         assert (expected[frame.height :] == 255).all() and (expected[:, frame.width :] == 255).all()
 
 
-AWKWARD = st.sampled_from([" ", "  ", " " * 12, "\n", "\t", "7", "a12", "▸", "█", "\ue000", "\ue141", "\ud800", "\r"])
+AWKWARD = st.sampled_from(
+    [" ", "  ", " " * 12, "\n", "\t", "7", "a12", "zosuclo", "Qwerti", "▸", "█", "\ue000", "\ue141", "\ud800", "\r"]
+)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
