@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from snapframes.errors import CannotFitError
 from snapframes.plan.candidates import Candidate
 from snapframes.plan.clearing import latest_file_blocks, with_edits
 from snapframes.plan.draft import Draft
@@ -77,7 +78,17 @@ def outline(history: History, base: Pass | None, terms: Terms, wishes: Wishes) -
     for attempt in attempts if planner.cuts[-1] else ():
         if found := attempt.longest_tail(planner, wishes) or attempt.cutting_last_round(planner, wishes):
             return found
-    raise planner.failure()
+    raise _failure(planner, shortest)
+
+
+def _failure(planner: Planner, text_tokens: int) -> CannotFitError:
+    history, terms = planner.history, planner.terms
+    last_round = history.blocks_between(planner.cuts[-1], len(history.messages))
+    edits = cut_results(last_round, terms, terms.budget * 1000, drop_media=False)
+    error = Planner(history, with_edits(planner.base, edits), terms).failure()
+    if error.unit != "tokens":
+        return error
+    return CannotFitError(error.parts | {"the least that can stand for the old blocks": text_tokens}, error.limit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +112,9 @@ class _Attempt:
         history, terms, cut = planner.history, planner.terms, planner.cuts[-1]
         whole = Planner(history, with_edits(planner.base, (), keep_before=cut), terms)
         around = whole.finish(whole.fresh_starts[-1], cut, None).size
-        kept = sum(c.text_tokens for c in self._candidates(planner, cut) if c.protection)
+        protected = [candidate for candidate in self._candidates(planner, cut) if candidate.protection]
+        pinned_media = [c.block.part for c in protected if c.protection == "pinned" and c.block.part.media]
+        kept = sum(c.text_tokens for c in protected) + sum(terms.meter.part(p).media_tokens + 30 for p in pinned_media)
         over = around.tokens + int(kept * 1.02) + self.least_text_tokens + 20 - self.goal
         size, excess = whole.tail_size(cut), terms.excess(around)
         if excess and excess[0] == "bytes":
@@ -125,7 +138,8 @@ class _Attempt:
         left = spare.tokens - sum(candidate.text_tokens for candidate in kept)
         kept += _wished_for(planner, [c.block for c in candidates if not c.protection], wishes, left // 2)
         kept.sort(key=lambda candidate: candidate.block.number)
-        draft = Packer(kept, planner.maker, StringFinder(()), planner.terms, 0).pack(spare, Loss.SHAKE)
+        # None of these can be folded; that loss only lets a request's attachments go.
+        draft = Packer(kept, planner.maker, StringFinder(()), planner.terms, 0).pack(spare, Loss.FOLD)
         if draft is None:
             return None
         shown = {candidate.block.number for candidate in kept}

@@ -99,9 +99,8 @@ def test_the_original_goal_never_changes(format):
         assert (record.original_goal, record.generation) == (GOAL, generation)
     assert texts(record.files_changed) == ["src/importer.py", "notes.txt", "2.py", "3.py", "4.py", "5.py"]
     assert texts(record.user_words)[:4] == ["No, only gzip.", "Carry on.", "Goal 1.", "Request 2."]
-    assert texts(record.refuted) == ["Raising the buffer size"] and texts(record.constraints) == [
-        "Never touch vendor/."
-    ]
+    assert texts(record.refuted) == ["Raising the buffer size"]
+    assert texts(record.constraints) == RULES
 
 
 def test_the_last_handoff_can_be_pasted_or_given(tmp_path):

@@ -147,6 +147,15 @@ def test_what_cannot_fit_is_named_before_a_model_is_paid():
     assert not recorder.prompts
 
 
+@pytest.mark.parametrize("budget", range(700, 1700, 100))
+def test_a_tight_budget_is_met_or_truly_too_small(budget):
+    talk = Talk().user("Fix this. " * 80, png_base64(400, 400)).rounds(5)
+    try:
+        assert compact(summarising(Recorder(), budget), talk).report.tokens_after <= budget
+    except CannotFitError as error:
+        assert budget < error.needed < 1200
+
+
 def test_the_cost_is_in_the_report():
     report = compact(summarising(Recorder()), long_talk()).report
     (call,) = json.loads(json.dumps(report.as_dict()))["model_calls"]
