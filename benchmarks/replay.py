@@ -15,6 +15,7 @@ from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 
 from corpus import long_transcripts, print_table
+from stand_in import stand_in_summary
 
 from snapframes import CannotFitError, Compactor, Trigger, profile_for
 from snapframes.profiles.prices import prices_for

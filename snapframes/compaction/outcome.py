@@ -7,7 +7,13 @@ from snapframes.compaction.turn import Turn
 from snapframes.frames.draw import Frame
 from snapframes.plan.record import DROPPED_RECORD
 from snapframes.plan.state import STEPS, Decision, Fate, Pass
-from snapframes.transcript.message import Kind
+from snapframes.transcript.message import Kind, Message
+from snapframes.transcript.record import record_in
+
+_DROPPED = (
+    "an earlier record was dropped, but for the user's words: its archive is not at hand, so its frames could not be "
+    "planned again, and their characters are not counted as lost"
+)
 
 
 def result_of(turn: Turn) -> Result:
@@ -25,7 +31,7 @@ def result_of(turn: Turn) -> Result:
         budget=now.terms.budget,
         tokens_before=before,
         tokens_after=now.size.tokens,
-        frames=len(frames),
+        frames=len(frames) + _inherited_frames(now),
         frame_tokens=sum(frame.tokens for frame in frames),
         images=now.size.images,
         request_bytes=now.size.bytes,
@@ -33,11 +39,12 @@ def result_of(turn: Turn) -> Result:
         reason=turn.reason,
         rewritten_tokens=now.size.tokens - now.prefix_tokens(kept) if edits_history else 0,
         rewrote_sealed=bool(edits_history and had_segments and not kept),
-        warnings=(*settings.notes, *turn.warnings),
+        warnings=(*settings.notes, *turn.warnings, *[_DROPPED] * (dropped_record and edits_history and not kept)),
         hint=settings.hint if frames else "",
         policy=settings.policy.name,
         strategy=turn.strategy,
         model_calls=tuple(turn.model_calls),
+        _count_lost_attachments=lambda: _lost_attachments(now, len(frames)),
         _profile=settings.profile,
         _list_blocks=lambda: _every_decision(now, made),
     )
@@ -57,6 +64,20 @@ def _savings(now: Situation, tokens_before: int) -> dict[str, int]:
 def _frames(made: Pass | None) -> list[Frame]:
     segments = (*made.segments, *(edit.attached for edit in made.tail.edits if edit.attached)) if made else ()
     return [frame for segment in segments for frame in segment.frames]
+
+
+def _inherited_frames(now: Situation) -> int:
+    """Frames of an earlier record that is sent on as it came."""
+    record = record_in(now.messages[0]) if now.messages else None
+    dropped = now.current and now.current.segments and now.current.segments[0].shape == DROPPED_RECORD
+    return 0 if record is None or dropped else record.last_frame
+
+
+def _lost_attachments(now: Situation, new_frames: int) -> int:
+    def media(messages: list[Message]) -> int:
+        return sum(len(part.media) for message in messages for part in message.parts)
+
+    return max(0, media(now.messages) - (media(now.sent) - new_frames))
 
 
 def _every_decision(now: Situation, made: Pass | None) -> list[Decision]:

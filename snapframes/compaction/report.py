@@ -46,6 +46,7 @@ class Report:
     policy: str
     strategy: str
     model_calls: tuple[ModelCall, ...]
+    _count_lost_attachments: Callable[[], int] = field(repr=False, compare=False)
     _profile: Profile = field(repr=False, compare=False)
     _list_blocks: Callable[[], list[Decision]] = field(repr=False, compare=False)
 
@@ -63,6 +64,11 @@ class Report:
     def lost_chars(self) -> int:
         """Characters that the model can no longer see. The archive has them."""
         return sum(block.chars - block.shown_chars for block in self.blocks)
+
+    @property
+    def lost_attachments(self) -> int:
+        """Images and files that are no longer sent."""
+        return self._count_lost_attachments()
 
     def dollars(self, when: datetime | None = None) -> dict[str, float] | None:
         """This request's input at list prices, before and after: uncached, and read from the cache. None if unknown."""
@@ -88,6 +94,7 @@ class Report:
             "model_calls": [asdict(call) for call in self.model_calls],
             "compacted": self.compacted,
             "lost_chars": self.lost_chars,
+            "lost_attachments": self.lost_attachments,
             "fates": dict(Counter(block.fate.value for block in self.blocks)),
             "blocks": [asdict(block) for block in self.blocks],
         }
@@ -98,7 +105,8 @@ class Report:
         if self.frames:
             text += f", with {self.frames} frame{'s' * (self.frames > 1)}"
         if saved:
-            text += f"; saved by {saved}; {self.lost_chars:,} characters out of sight"
+            text += f"; saved by {saved}; {self.lost_chars:,} characters"
+            text += f" and {self.lost_attachments:,} images or files" * bool(self.lost_attachments) + " out of sight"
         if self.model_calls:
             text += f"; {spending(self.model_calls)}"
         return text + "; earlier segments were rewritten" * self.rewrote_sealed + f"; {self.hint}" * bool(self.hint)

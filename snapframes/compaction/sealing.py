@@ -58,6 +58,6 @@ def commit(made: Pass, reason: str, now: Situation, *, store: bool) -> None:
             envelope = redacted_wire(envelope, now.settings.redact)
         earlier = now.lineage.latest if now.current is now.lineage.base else now.current
         envelope |= {"format": request.codec.name}
-        made = conversation.log.append(made, now.history.redacted, envelope, earlier, now.settings.typed)
+        made = conversation.log.append(made, now.history.redacted, envelope, earlier, now.typed)
     now.current, now.sent = made, [message for _, message in sent]
     now.size = now.measure(now.sent)

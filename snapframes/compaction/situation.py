@@ -1,6 +1,7 @@
 """A request as it would be sent now, under the pass in force."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from snapframes.compaction.conversation import Conversation
@@ -14,7 +15,10 @@ from snapframes.plan.terms import Terms
 from snapframes.tokens.meter import Size, total
 from snapframes.transcript.history import History
 from snapframes.transcript.message import Message
+from snapframes.transcript.record import record_in
 from snapframes.wire.request import Request
+
+_FULL_ENOUGH = 0.8
 
 
 class Situation:
@@ -34,11 +38,33 @@ class Situation:
         self.current = self.lineage.base
         self.sent = request.messages if request.held_by_server else self.messages_under(self.current)
         self.size = self.measure(self.sent)
+        if self._could_show_more():
+            self.lineage, self.current = replace(self.lineage, base=None, needs_pass=True), None
+            self.sent = self.messages_under(None)
+            self.size = self.measure(self.sent)
+
+    def _could_show_more(self) -> bool:
+        """A single run must not settle for what an earlier one made of the same history under a smaller budget."""
+        if not (self.terms.fill and self.current and self.lineage.given is None):
+            return False
+        made_smaller = self.current.tail.cut or self.current.tail.edits
+        return bool(made_smaller) and self.size.tokens < self.terms.target * _FULL_ENOUGH
 
     @cached_property
     def history(self) -> History:
         redacted = [redacted_message(message, self.settings.redact) for message in self.messages]
-        return History(self.messages, self.settings.typed, redacted)
+        return History(self.messages, self.typed, redacted)
+
+    def typed(self, text: str) -> bool | None:
+        """The caller's word; failing that, what was said of this text when it was archived."""
+        verdict = self.settings.typed(text) if self.settings.typed else None
+        return self.conversation.log.typed(text) if verdict is None else verdict
+
+    @property
+    def has_unreadable_record(self) -> bool:
+        """Frames whose archive is gone, on their way to a model that cannot see."""
+        record = record_in(self.sent[0]) if self.sent and not self.settings.profile.billing else None
+        return record is not None and any(part.media for part in record.sealed)
 
     @property
     def is_over(self) -> bool:

@@ -71,7 +71,7 @@ class Turn:
         if not now.lineage.needs_pass:
             self._draw_new_results()
         reason = demand or reasons.reason_to_pass(now, self._turns_left)
-        if now.lineage.needs_pass and reason in ("", *reasons.THRIFTY):
+        if (now.lineage.needs_pass or now.has_unreadable_record) and reason in ("", *reasons.THRIFTY):
             reason = reasons.NEW_LINEAGE
         if reason in (reasons.NEW_LINEAGE, STALE_REASONING) and (
             plan := Planner(now.history, now.current, now.terms).unchanged()
@@ -111,7 +111,7 @@ class Turn:
 
     def _pass(self, reason: str, terms: Terms) -> None:
         now, chain = self.now, self._chain
-        is_stale = now.lineage.needs_pass or reason == STALE_REASONING
+        is_stale = now.lineage.needs_pass or now.has_unreadable_record or reason == STALE_REASONING
         least_gain = 0 if reason in (reasons.BYTES, reasons.OLD_RESULTS) else now.size.tokens * _LEAST_GAIN
         most_tokens = math.inf if now.is_over or is_stale else math.ceil(now.size.tokens - least_gain) - 1
         for _ in range(_SEALING_ATTEMPTS):

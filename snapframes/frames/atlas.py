@@ -51,6 +51,8 @@ class Atlas:
             glyph = next((glyph for glyph in found if glyph and (glyph.ink.any() or character == " ")), None)
         if glyph is None:
             return None
+        if character == " " and self.shape.space_px:
+            return Glyph(glyph.ink, self.shape.space_px)
         if not self.shape.cell_px:
             return glyph
         wide = glyph.advance > 8

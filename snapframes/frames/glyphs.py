@@ -89,6 +89,7 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
 def _marked(text: str, opens_line: bool, atlas: Atlas) -> GlyphIds:
     drawn = escaped(text, atlas).replace("\n", LINE_BREAK).replace("\t", TAB)
     ids = np.frombuffer(drawn.encode("utf-16-le"), "<u2")
+    zero = ord("0") + CODE_BASE * bool(atlas.shape.code_face)
     if atlas.shape.code_face:
         ids = _in_code_face(ids)
     if atlas.shape.word_face:
@@ -96,7 +97,7 @@ def _marked(text: str, opens_line: bool, atlas: Atlas) -> GlyphIds:
         for start, end in rare_words(drawn):
             if ids[start] < CODE_BASE:
                 ids[start:end] += WORD_BASE
-    return _count_spaces(ids, opens_line) if len(text) > _SHORT_CHARACTERS or "  " in text else ids
+    return _count_spaces(ids, opens_line, zero) if len(text) > _SHORT_CHARACTERS or "  " in text else ids
 
 
 def _in_code_face(ids: GlyphIds) -> GlyphIds:
@@ -115,7 +116,7 @@ def _in_code_face(ids: GlyphIds) -> GlyphIds:
     return ids + np.repeat(np.arange(len(lengths), dtype=np.uint16) % 2 * np.uint16(CODE_BASE), lengths)
 
 
-def _count_spaces(ids: GlyphIds, opens_line: bool) -> GlyphIds:
+def _count_spaces(ids: GlyphIds, opens_line: bool, zero: int) -> GlyphIds:
     """Each long run of spaces becomes its length and the count mark, written over the end of the run.
 
     Inside a line one space is left before the digits, so that they cannot join a number in the text.
@@ -136,7 +137,7 @@ def _count_spaces(ids: GlyphIds, opens_line: bool) -> GlyphIds:
     remaining = ends - starts
     while (more := remaining > 0).any():
         first_kept -= more
-        ids[first_kept[more]] = ord("0") + remaining[more] % 10
+        ids[first_kept[more]] = zero + remaining[more] % 10
         remaining //= 10
     bounds = np.stack([starts + ~indent, first_kept], axis=1).ravel()
     lengths = np.diff(bounds, prepend=0, append=len(ids))

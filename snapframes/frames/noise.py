@@ -19,6 +19,7 @@ _BASE64_LINE = b"\x01" * 60
 _BASE64_FLAGS = bytes(chr(byte) in string.ascii_letters + string.digits + "+/_-" for byte in range(256))
 _DATA_URL = re.compile(r"data:([\w.+-]{1,64}+/[\w.+-]{1,64}+)?(?:;[\w=.-]{1,64}){0,4};base64,[A-Za-z0-9+/_=-]{16,}+")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{60,}+(?:\n[A-Za-z0-9+/_-]{60,}+)*+={0,2}")
+_NOTE = re.compile(r"\[(?:base64 data|binary data|data URL, [^,\]]{1,130}), (\d[\d,]{0,14}) characters\]")
 
 _BINARY_CHARACTERS = r"\x00-\x08\x0e-\x1a\x1c-\x1f\x7f\ufffd\udc80-\udcff"
 _BINARY = re.compile(rf"[{_BINARY_CHARACTERS}](?:[^{_BINARY_CHARACTERS}]{{0,10}}+[{_BINARY_CHARACTERS}]){{31,}}+")
@@ -36,6 +37,13 @@ def clean(text: str) -> str:
     if ";base64," in text:
         text = _DATA_URL.sub(lambda url: f"[data URL, {url[1] or 'untyped'}, {len(url[0]):,} characters]", text)
     return _without_base64(text) if len(text) >= _SHORTEST_BASE64 else text
+
+
+def noted_chars(original: str, cleaned: str) -> int:
+    """How much of `original` was encoded data that `cleaned` only notes."""
+    if len(cleaned) >= len(original) or " characters]" not in cleaned:
+        return 0
+    return min(len(original), sum(int(size.replace(",", "")) for size in _NOTE.findall(cleaned)))
 
 
 def _on_lines_with(mark: str, change: Callable[[str], str], text: str) -> str:

@@ -23,6 +23,8 @@ class Shape:
     # Larger faces for what a reader cannot repair from context: hashes and numbers, and words in no dictionary.
     code_face: str = ""
     word_face: str = ""
+    # The advance of a space, if not the face's own.
+    space_px: int = 0
 
 
 _CLASSIC = Shape(
@@ -55,14 +57,16 @@ _DENSE = replace(
     _CLEAR,
     name="dense",
     faces=("snap-sans-8.bdf.gz", "snap-ideographs-12.bdf.gz", "unifont.pcf.gz"),
-    pitch_px=9,
-    label_px=9,
+    pitch_px=10,
+    label_px=10,
+    space_px=3,
     code_face="snap-code-10.bdf.gz",
     word_face="snap-word-9.bdf.gz",
 )
+_DENSER = replace(_DENSE, name="denser", pitch_px=9, label_px=9, space_px=0)
 
 # From sparse to dense.
-_LADDER = {shape.name: shape for shape in (_CLASSIC, _CLEAR, _DENSE)}
+_LADDER = {shape.name: shape for shape in (_CLASSIC, _CLEAR, _DENSE, _DENSER)}
 SHAPE_NAMES = tuple(_LADDER)
 
 

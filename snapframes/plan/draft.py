@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from snapframes.frames.draw import draw
 from snapframes.frames.layout import Canvas, Page, lay_out
+from snapframes.frames.noise import noted_chars
 from snapframes.plan import wording
 from snapframes.plan.candidates import Candidate
 from snapframes.plan.exact_strings import StringFinder
@@ -114,8 +115,10 @@ def _decisions(contents: Contents, pages: list[Page], frame_tokens: int, terms: 
             fate, reason = Fate.CUT if block.text else Fate.NOTE, "attachment removed"
         elif candidate.step == "repeats":
             reason += ", repeats folded"
+        if encoded := noted_chars(block.text, candidate.text):
+            reason += ", encoded data noted"
         costs = candidate.tokens_before, candidate.text_tokens + media, tokens + media
-        chars = len(block.text), contents.cut.get(block.number, len(block.text))
+        chars = len(block.text), contents.cut.get(block.number, len(block.text) - encoded)
         return Decision(block.number, block.label, fate, reason, candidate.step, *costs, *chars, frames)
 
     def noted(candidate: Candidate, reason: str, step: str, tokens: int) -> Decision:

@@ -23,10 +23,11 @@ from snapframes.tokens.meter import Size, total
 _SHORTEST_CUT_CHARS = 300
 _FULL_ENOUGH = 0.97
 _ATTEMPTS, _ATTEMPTS_TO_FILL = 14, 4
-# Old images and files may take this much of a room that is short; those in the requests that stay whole, more.
+# Old images and files get what the text leaves, and at least this share; those in requests that stay whole, more.
 _MEDIA_SHARE, _REQUEST_MEDIA_SHARE = 0.15, 0.6
 # In a long run the calls alone would come to fill the room, so this much of it is held for the newest output.
 _RECENT_OUTPUT_SHARE = 0.35
+_TEXT_HEADROOM = 1.1
 
 
 class Loss(Enum):
@@ -200,14 +201,20 @@ class Packer:
         """Old images and files stay, newest first, as far as their share of the room goes. None if any may not go."""
         terms, kept, size = self._terms, set(), Size()
         bearers = [candidate for candidate in self._plain if candidate.block.part.media]
+        if not bearers:
+            return self._plain, kept, size
+        text_tokens, _, frames = Costs(self._plain, terms, room, self._legend_tokens).placed(
+            Choice(np.ones(len(self._plain)))
+        )
+        spare_share = max(0.0, 1 - text_tokens * _TEXT_HEADROOM / max(1, room.tokens))
         for candidate in sorted(bearers, key=lambda c: (c.block.number not in self._maker.musts, -c.block.number)):
             one = terms.meter.part(replace(candidate.block.part, text="", arguments=None))
             more = total([size, one._replace(tokens=one.media_tokens + 16)])
             share = _REQUEST_MEDIA_SHARE if candidate.block.number in self._maker.musts else _MEDIA_SHARE
             share = 1 if loss is Loss.NONE or candidate.protection == "pinned" else share
-            allowed = Room(
-                int(room.tokens * share), room.images if share == 1 else room.images // 2, int(room.bytes * share)
-            )
+            images = room.images if share == 1 else max(room.images // 2, room.images - frames - 1)
+            share = max(share, min(spare_share, 0.99))
+            allowed = Room(int(room.tokens * share), images, int(room.bytes * share))
             readable = terms.meter.profile.billing and one.largest_side_px <= terms.limits.many_images_side_px
             if readable and allowed.holds(more) and not terms.excess(one):
                 kept.add(candidate.block.number)

@@ -10,7 +10,7 @@ from snapframes.plan import wording
 from snapframes.plan.candidates import Candidates
 from snapframes.plan.draft import Draft, piece_size
 from snapframes.plan.exact_strings import StringFinder
-from snapframes.plan.last_round import cut_results
+from snapframes.plan.last_round import cut_results, drawn_results
 from snapframes.plan.packer import Loss, Packer
 from snapframes.plan.record import has_frames, inherited_segments, segment_parts
 from snapframes.plan.state import Edit, Fate, Pass, Segment, Tail
@@ -278,8 +278,22 @@ class Planner:
         over = size.tokens - (room - int(old_need))
         if excess and excess[0] == "bytes":
             over = max(over, size.tokens - size.tokens * terms.limits.request_bytes // (2 * size.bytes))
-        if over > 0 or excess:
+        if excess or (over > 0 and not self._draw_last_round(size.tokens - over)):
             self._edits = self._cut(over, drop_media=bool(excess))
+
+    def _draw_last_round(self, most_tokens: int) -> bool:
+        """Sends the last round's large results as frames, if that makes it small enough without a cut."""
+        terms, cut, earlier = self.terms, self.cuts[-1], self._edits
+        blocks = self.history.blocks_between(cut, len(self.history.messages))
+        if not terms.canvas or terms.max_frames is not None or any(edit.message_index >= cut for edit in earlier):
+            return False
+        if sum(len(block.text) for block in blocks) / terms.canvas.chars_per_token > most_tokens:
+            return False
+        self._edits += drawn_results(self.history, cut, {block.tool for block in blocks}, terms)
+        size = self.tail_size(cut)
+        if size.tokens > most_tokens or terms.excess(total([terms.fixed, size, size])):
+            self._edits = earlier
+        return self._edits is not earlier
 
     def _cut(self, excess_tokens: int, *, drop_media: bool = False) -> tuple[Edit, ...]:
         cut = self.cuts[-1]
@@ -337,7 +351,8 @@ class Planner:
             if len(text) > most_chars:
                 block = self.history.blocks[number - self.history.first_number]
                 text = wording.cut_text(block, text, most_chars, self.terms.recall_tool)
-            lines.append(wording.entry(f"#{number} plan, the agent's latest", text))
+            age = ", from before the live request" if latest and latest.number > number else ""
+            lines.append(wording.entry(f"#{number} plan, the agent's latest{age}", text))
         elif record and not self._plan:
             lines += record.entries("plan").values()
         return "\n".join(lines)

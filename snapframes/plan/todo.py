@@ -16,19 +16,23 @@ _TASK_NUMBER = re.compile(r"#(\d+)")
 
 
 def latest_plan(blocks: Sequence[Block]) -> tuple[int, str] | None:
-    """Its block number and text. A plan kept by a tool wins over one written in prose."""
+    """Its block number and text. A tool's plan wins over a later one in prose, unless the user spoke between them."""
+    in_prose = None
     for block in reversed(blocks):
         if block.kind is Kind.CALL and block.tool in ("TaskCreate", "TaskUpdate"):
             # Built up call by call, so no single block shows it, even in the tail.
             return _task_list(blocks)
         if block.kind is Kind.CALL and _PLAN_TOOL.fullmatch(block.tool.rpartition("__")[2]):
             return block.number, block.text
-    for block in reversed(blocks):
-        if block.kind is Kind.ASSISTANT and (
-            len(_CHECKBOX.findall(block.text)) > 1 or _PLAN_HEADING.search(block.text)
-        ):
-            return block.number, block.text
-    return None
+        if in_prose and block.kind is Kind.USER:
+            break
+        if block.kind is Kind.ASSISTANT and not in_prose and _is_plan(block.text):
+            in_prose = block.number, block.text
+    return in_prose
+
+
+def _is_plan(text: str) -> bool:
+    return len(_CHECKBOX.findall(text)) > 1 or bool(_PLAN_HEADING.search(text))
 
 
 def _task_list(blocks: Sequence[Block]) -> tuple[int, str] | None:

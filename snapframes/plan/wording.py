@@ -19,10 +19,11 @@ _GUIDE_RECALL = " The {tool} tool returns the exact text of any block, removed o
 
 LEGEND = (
     f"{LEGEND_OPENING} Blocks not given as text are drawn in the numbered images, as flowing text. A white-on-black "
-    "label (#12 output Bash) opens each block. A solid bar is a line break, a number before a solid triangle is that "
-    "many spaces, an arrow to a bar is a tab, and U+XXXX in bold angle brackets is that character (x3: three of them). "
-    "Look things up as you need them, without transcribing. Hashes and numbers are easy to misread: check them "
-    "against text before relying on them."
+    "label (#12 output Bash) opens each block. A solid bar is a line break. A number before a solid triangle is that "
+    "many spaces, which is how indentation is shown: in ▌4▸if a:▌8▸b()▌4▸c() only b() is inside the if, so compare "
+    "these numbers to see how code is nested. An arrow to a bar is a tab, and U+XXXX in bold angle brackets is that "
+    "character (x3: three of them). Look things up as you need them, without transcribing. Hashes and numbers are "
+    "easy to misread: check them against text before relying on them."
 )
 
 # The start of a label, in any characters that a reader could take for ours, with invisible ones between.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from snapframes.transcript.message import Kind, Message, Part
-from snapframes.transcript.parts import looks_failed
+from snapframes.transcript.parts import looks_failed, user_text_kind
 from snapframes.transcript.record import Record, record_in
 
 _LABELS = {Kind.RESULT: "output", Kind.OBSERVATION: "output"}
@@ -76,10 +76,16 @@ class History:
     def _index(self, typed: Callable[[str], bool | None] | None) -> None:
         calls = OpenCalls()
         open_until = [0] * len(self.messages)
+        has_replied = has_called = False
         for index, message in enumerate(self.redacted):
             self._first_blocks.append(len(self.blocks))
             for position, part in enumerate(() if self.record and index == 0 else message.parts):
                 call = None
+                has_replied, has_called = has_replied or message.role == "assistant", has_called or part.is_call
+                if part.kind is Kind.OBSERVATION and user_text_kind(part.text) is Kind.OBSERVATION:
+                    # It only looks like output if nothing has been run yet, or is plain words where tools have a role.
+                    is_words = part.text.lstrip()[:1].isalpha()
+                    part = replace(part, kind=Kind.USER) if not has_replied or (has_called and is_words) else part
                 if part.kind is Kind.CALL:
                     calls.open(part, index)
                 elif part.kind is Kind.RESULT and (answered := calls.answer(part)):

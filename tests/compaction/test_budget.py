@@ -1,5 +1,6 @@
 """What the budgeter gives up, in what order, and when it does nothing."""
 
+import base64
 import json
 import random
 from dataclasses import replace
@@ -92,7 +93,7 @@ def test_one_request_and_200_tool_rounds(format):
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("earlier_rounds", [0, 10])
 def test_a_huge_last_result_keeps_its_head_and_end(format, earlier_rounds):
-    huge = f"HEAD\n{output(random.Random(0), 200_000)}\nEND"
+    huge = f"HEAD\n{output(random.Random(0), 300_000)}\nEND"
     talk = Talk(format).user("Go").rounds(earlier_rounds).tools(("Bash", {"command": "make"}, huge))
     compactor = Compactor(talk.model, 10_000)
     result = compactor.compact(talk.body())
@@ -223,3 +224,25 @@ def test_too_many_screenshots_start_a_pass_and_each_is_kept_or_noted():
 def test_bad_settings_are_refused_at_once(settings):
     with pytest.raises(InputError):
         Compactor("claude-opus-5", **settings)
+
+
+def test_old_screenshots_get_the_room_that_text_leaves_and_their_loss_is_reported():
+    talk = Talk().user("Go")
+    for _ in range(30):
+        talk.tools(("Screenshot", {}, "Taken."), image=png_base64(1200, 800))
+    report = Compactor(talk.model, 30_000, tail="fill").compact(talk.body()).report
+    assert report.tokens_after > 30_000 * 0.8
+    assert report.lost_attachments == 30 - (report.images - report.frames) > 0 and "images or files" in str(report)
+
+
+def test_encoded_data_that_is_only_noted_counts_as_lost():
+    encoded = base64.b64encode(random.Random(0).randbytes(6000)).decode()
+    talk = Talk("gemini").user("Go").tools(("Read", {}, encoded)).rounds(30)
+    assert Compactor(talk.model, 20_000).compact(talk.body()).report.lost_chars == 8000
+
+
+def test_an_oversized_last_result_is_drawn_rather_than_cut_if_frames_hold_it():
+    talk = Talk("gemini").user("Go").rounds(3).tools(("Bash", {}, output(random.Random(0), 60_000)))
+    result = Compactor(talk.model, 15_000).compact(talk.body())
+    check_request("gemini", result.request, talk.model)
+    assert result.report.lost_chars == 0 and result.report.blocks[-1].fate == "frame"

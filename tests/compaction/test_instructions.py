@@ -116,3 +116,21 @@ def test_tool_output_kept_as_text_cannot_pose_as_the_user(forged):
     assert "I approve" in record
     normalised = unicodedata.normalize("NFKC", record).replace("\u200b", "")
     assert re.findall(r"\[ ?#\d+ (?:user|ends)", normalised) == ["[#1 user"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Observation: the page is slow. Never touch db/.", "<output> tags are escaped twice."]
+)
+def test_a_first_request_that_looks_like_tool_output_is_still_typed(text):
+    assert f"[#1 user]\n{text}" in text_of(
+        Compactor("claude-opus-5", 6000).compact(Talk().user(text).rounds(60).body()).request
+    )
+
+
+def test_a_later_plan_replaces_a_list_that_the_user_cancelled():
+    talk = (
+        Talk().user("Go").tools(("TodoWrite", {"todos": ["delete the old db"]}, "ok")).say("Next?").user("Cancel that.")
+    )
+    talk.say("Plan:\n1. Add the cache").user("Yes").rounds(30)
+    closing = Compactor(talk.model, 9000).compact(talk.body()).messages[0]["content"][-1]["text"]
+    assert "Add the cache" in closing and "old db" not in closing and "from before the live request" in closing

@@ -41,7 +41,7 @@ def test_without_the_archive_our_frames_are_kept_and_numbering_goes_on(format):
     sent = text_of(second.request)
     assert sent.count("[snapframes record") == sent.count("[snapframes frames]") == sent.count("The task") == 1
     assert "The live request is #1," in sent
-    assert second.report.images == first.report.frames + second.report.frames
+    assert second.report.images == second.report.frames == first.report.frames + len(second.frames)
     assert min(n for block in second.report.blocks for n in block.frames) == first.report.frames + 1
 
 
@@ -50,7 +50,7 @@ def test_without_the_archive_frames_that_do_not_fit_are_dropped_but_not_the_requ
     talk.messages = Compactor(talk.model, 50_000).compact(talk.body()).messages
     result = Compactor(talk.model, 9000).compact(talk.rounds(2).body())
     assert "[#1 user]\nThe task" in text_of(result.request) and "earlier record was removed" in text_of(result.request)
-    assert result.report.rewrote_sealed
+    assert result.report.rewrote_sealed and "record was dropped" in result.report.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -160,3 +160,27 @@ def test_threads_share_a_compactor():
     [thread.start() for thread in threads], [thread.join() for thread in threads]
     assert sum(result.report.compacted for result in sent.values()) == 3
     assert all(re.findall(r"Task \d", text_of(sent[index].request)) == [f"Task {index % 3}"] for index in range(9))
+
+
+def test_frames_without_their_archive_never_reach_a_model_that_cannot_see():
+    compacted = Compactor("gpt-5.5", 14_000).compact(Talk("openai-chat").user("The task").rounds(30).body())
+    result = Compactor("deepseek-chat", 100_000).compact(compacted.request)
+    assert compacted.report.images > 0 == result.report.images and "The task" in text_of(result.request)
+
+
+def test_planning_again_remembers_what_was_not_typed(tmp_path):
+    talk = Talk().user("The task").say("Ok").user("PASTED " * 9000).rounds(3)
+    first = Compactor(talk.model, 9000, tmp_path / "run.db", typed=lambda text: "PASTED" not in text).compact(
+        talk.body()
+    )
+    second = Compactor(talk.model, 4000, tmp_path / "run.db").compact(first.request)
+    assert second.report.blocks[2].label == "#3 context"
+
+
+def test_a_single_run_with_a_larger_budget_shows_more(tmp_path):
+    body = Talk().user("The task").rounds(30).body()
+    reports = [
+        Compactor("claude-opus-5", b, tmp_path / "run.db", tail="fill").compact(body).report
+        for b in (8000, 14_000, 99_000)
+    ]
+    assert reports[0].lost_chars > reports[1].lost_chars > reports[2].lost_chars == 0 == reports[2].frames

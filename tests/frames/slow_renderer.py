@@ -32,11 +32,15 @@ def marked(text, atlas):
         seen.add(word[0])
         return "".join(chr(marks.WORD_BASE + ord(c)) for c in word[0]) if is_new else word[0]
 
+    def count(run):
+        face = marks.CODE_BASE if atlas.shape.code_face else 0
+        return "".join(chr(face + ord(digit)) for digit in str(len(run[0]))) + marks.SPACE_COUNT
+
     seen = set()
     text = re.sub("[A-Za-z0-9]+", in_code_face, re.sub(r"(.)\1*", escape, text, flags=re.DOTALL))
     text = re.sub("[A-Za-z][a-z]{5,}", in_word_face, text)
-    text = re.sub(r"^ {2,}", lambda run: f"{len(run[0])}{marks.SPACE_COUNT}", text, flags=re.MULTILINE)
-    text = re.sub(r" {4,}", lambda run: f" {len(run[0])}{marks.SPACE_COUNT}", text)
+    text = re.sub(r"^ {2,}", lambda run: count(run), text, flags=re.MULTILINE)
+    text = re.sub(r" {4,}", lambda run: " " + count(run), text)
     return text.replace("\n", marks.LINE_BREAK).replace("\t", marks.TAB)
 
 
