@@ -20,7 +20,7 @@ from snapframes.wire.request import Request
 # Block numbers, strings that a block holds, or a test.
 Pins = Iterable[int | str] | Callable[[Block], bool]
 
-_TARGET_OF_TRIGGER = 0.67
+_TARGET_OF_TRIGGER = 0.68
 _TAIL_OF_TRIGGER = 0.2
 _TARGET_OF_SINGLE_RUN = 0.97
 

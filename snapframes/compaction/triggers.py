@@ -25,7 +25,7 @@ class Trigger:
     read_cost:     output tokens that `cost` assumes for each token of frames, each turn
     """
 
-    tokens: Amount | None = 0.94
+    tokens: Amount | None = 0.96
     window_share: float | None = None
     tokens_left: int | None = None
     messages: int | None = None

@@ -39,12 +39,15 @@ _CHANGES_FILES = re.compile("edit|write|create|patch|replace|insert|delete", re.
 
 _USED, _CHANGED, _READ = 6, 8, 5
 _CROWD = 8
-_CHARS_PER_LIST_TOKEN, _LARGEST_DEFAULT_SHARE = 120, 0.15
+_SMALL_CHARS_PER_LIST_TOKEN, _LARGEST_DEFAULT_SHARE = 120, 0.15
 
 
 def default_share(canvas: Canvas | None) -> float:
-    """Of the frames' tokens. The need goes by how much text is drawn, so it is a larger share of denser frames."""
-    return round(min(_LARGEST_DEFAULT_SHARE, canvas.chars_per_token / _CHARS_PER_LIST_TOKEN), 3) if canvas else 0.0
+    """Of the frames' tokens. The need goes by how much text is drawn, and by how small."""
+    if canvas is None:
+        return 0.0
+    chars_per_list_token = _SMALL_CHARS_PER_LIST_TOKEN * (1 if canvas.atlas.shape.code_face else 2)
+    return round(min(_LARGEST_DEFAULT_SHARE, canvas.chars_per_token / chars_per_list_token), 3)
 
 
 class StringFinder:

@@ -21,8 +21,8 @@ from snapframes.tokens.meter import MESSAGE_FRAMING_TOKENS, Size, total
 from snapframes.transcript.history import History
 from snapframes.transcript.record import ending
 
-# When sealed segments must give way they shrink to this share of their room, so that several passes can append again.
-_REWRITE_SHARE = 0.6
+# When sealed segments must give way they shrink to this share of their room, so that later passes can append again.
+_REWRITE_SHARE = 0.8
 # A pass appends, shaking if it must, while the new blocks would get this share of the room that they need.
 _APPEND_SHARE = 0.7
 _PLAN_SHARE = 0.08

@@ -85,7 +85,7 @@ def test_one_request_and_200_tool_rounds(format):
     talk = Talk(format).user("Port the parser.").rounds(200, 600)
     result = Compactor(talk.model, 12_000).compact(talk.body())
     check_request(format, result.request, talk.model)
-    assert result.report.frames and result.report.tokens_after <= 12_000 * 0.66
+    assert result.report.frames and result.report.tokens_after <= 12_000 * 0.67
     assert "[#1 user]\nPort the parser." in text_of(result.request)
     assert "The live request is #1" in text_of(result.request)
 
