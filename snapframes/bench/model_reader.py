@@ -9,7 +9,7 @@ from snapframes.bench.asking import Answer, answers_in_reply, prompt
 from snapframes.bench.conditions import Condition
 from snapframes.bench.readings import REFUSED, Bill
 from snapframes.bench.run import Job, Outcomes
-from snapframes.bench.showing import Piece, archived, show, text_tokens
+from snapframes.bench.showing import Piece, Showing, archived, show, text_tokens
 from snapframes.bench.spending import Purse
 from snapframes.bench.suites.question import UNKNOWN, Question
 from snapframes.bench.suites.suite import Suite
@@ -32,11 +32,17 @@ _LONGEST_QUOTE = 200
 
 
 class ModelReader:
-    def __init__(self, client: ModelClient, purse: Purse, *, batch: int, max_output_tokens: int) -> None:
+    def __init__(
+        self, client: ModelClient, purse: Purse, *, batch: int, max_output_tokens: int, not_found_hint: str = ""
+    ) -> None:
+        self._not_found_hint = not_found_hint
         self.name, self.batch, self.purse = client.model, batch, purse
         self.method = f"model-read through the {client.codec.name} API, questions after the history, {batch} at a time"
         self._client, self._max_output_tokens = client, max_output_tokens
         self._meter = Meter(purse.profile)
+
+    def label(self, showing: Showing) -> tuple[str, str]:
+        return self.name, self.method
 
     def check(self, suite: Suite, condition: Condition) -> None:
         """A model can be asked anything."""
@@ -91,6 +97,8 @@ class ModelReader:
             reply = self._client.ask(messages, tools=tools, max_tokens=max_tokens, before_retry=before_retry)
         except ProviderError as error:
             charge(error)
+            if error.status == HTTPStatus.NOT_FOUND and self._not_found_hint:
+                raise ProviderError(f"{error}; {self._not_found_hint}", error.failure, error.status) from error
             raise
         bills.append(self.purse.pay(Usage(tokens, self._meter.text(reply.text)), reply.usage))
         return reply

@@ -15,7 +15,7 @@ from difflib import get_close_matches
 from snapframes.bench.asking import Answer
 from snapframes.bench.conditions import Condition
 from snapframes.bench.run import Job, Outcomes
-from snapframes.bench.showing import needs_summarizer
+from snapframes.bench.showing import Showing, needs_summarizer
 from snapframes.bench.suites.question import NEVER_SAID, SQUAD, UNKNOWN, Question
 from snapframes.bench.suites.suite import Suite
 from snapframes.errors import InputError, SnapframesError
@@ -28,7 +28,6 @@ _NEAR = 0.85
 
 
 class OcrReader:
-    name = "OCR"
     batch = 10**6
 
     def __init__(self) -> None:
@@ -36,7 +35,12 @@ class OcrReader:
             raise InputError("OCR needs the tesseract program, which is not on the path; install tesseract-ocr")
         self._program = program
         version = " ".join(self._run("--version").split()[:2])
-        self.method = f"{version} on enlarged frames; an answer counts if it stands anywhere in the text read"
+        self._method = f"{version} on enlarged frames; an answer counts if it stands anywhere in the text read"
+
+    def label(self, showing: Showing) -> tuple[str, str]:
+        if showing.frames:
+            return "OCR", self._method
+        return "text search", "no frames to read; an answer counts if it stands anywhere in the text shown"
 
     def check(self, suite: Suite, condition: Condition) -> None:
         if condition.recall or needs_summarizer(condition) or suite.recipe.source == SQUAD:

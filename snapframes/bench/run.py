@@ -40,9 +40,10 @@ class Job:
 class Reader(Protocol):
     """`batch` is the most questions that it takes at once."""
 
-    name: str
-    method: str
     batch: int
+
+    def label(self, showing: Showing) -> tuple[str, str]:
+        """Who reads this, and how."""
 
     def check(self, suite: Suite, condition: Condition) -> None:
         """Raises if it cannot read this."""
@@ -67,10 +68,11 @@ class Run:
             showing = Showing((), budget_of(suite, condition, profile))
         else:
             showing = show(suite, condition, profile)
+        reader, method = self.reader.label(showing)
         reading = replace(
             blank_reading(suite, condition, showing, profile),
-            reader=self.reader.name,
-            method=self.reader.method,
+            reader=reader,
+            method=method,
             failures={question.id: NOT_ASKED for question in suite.questions},
         )
         reading = next((old for old in self.readings if old.identity == reading.identity), reading)

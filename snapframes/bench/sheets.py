@@ -10,13 +10,14 @@ from itertools import groupby
 from pathlib import Path
 
 from snapframes.archive.recall_tool import RECALL_TOOL
-from snapframes.bench.asking import ANSWER_RULES, answers_in, listed, parse_json
+from snapframes.bench.asking import ANSWER_RULES, Answer, answers_in, answers_in_reply, listed, parse_json
 from snapframes.bench.conditions import Condition
 from snapframes.bench.readings import Reading, blank_reading, load_readings, load_versioned, readings_json
 from snapframes.bench.showing import Showing, archived
 from snapframes.bench.suites.suite import GENERATED, Suite
 from snapframes.errors import InputError
 from snapframes.frames.draw import Frame
+from snapframes.logs.encodings import as_utf8
 from snapframes.profiles.profile import Profile
 
 FORMAT_VERSION = 1
@@ -86,16 +87,26 @@ def read_sheet(folder: Path, keys: Path) -> Reading:
     if not key_path.is_file():
         raise InputError(f"the key of {folder} is not in {keys}; give the --keys that it was exported with")
     path = folder / ANSWERS
+    (reading,) = load_readings(key_path)
     try:
-        answers = answers_in(parse_json(path.read_text(encoding="utf-8-sig")))
+        answers = _written_answers(as_utf8(path.read_bytes(), str(path), []).decode(), reading)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as answers: {error}") from error
-    (reading,) = load_readings(key_path)
     if strays := answers.keys() - {question.id for question in reading.key()}:
         raise InputError(f"{path} answers {min(strays)!r}, which is not the number of one of its questions")
     return replace(reading, answers=answers, questions=() if reading.recipe.source == GENERATED else reading.questions)
+
+
+def _written_answers(text: str, reading: Reading) -> dict[str, Answer]:
+    try:
+        return answers_in(parse_json(text))
+    except ValueError:
+        # A reader may save its whole reply, with a code fence or a sentence around the JSON.
+        if answers := answers_in_reply(text, reading.key(), bare=False):
+            return answers
+        raise
 
 
 def _record_files(showing: Showing) -> Iterator[tuple[str, bytes]]:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from snapframes.archive.log import DEFAULT_CONVERSATION
+from snapframes.cli.archiving import check_same_conversation
 from snapframes.cli.terminal import warn
 from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.redaction import Redactor, default_redactor, redacted_wire
@@ -41,13 +42,12 @@ class Session:
 
     def plan(self) -> Report:
         report = self.compactor.plan(self.body, format=self.format)
-        warn(report.warnings)
-        return report
+        return self._warned(report)
 
     def compact(self, conversation: str | None = None, *, checkpoint: bool = False) -> Result:
         name = conversation or DEFAULT_CONVERSATION
         result = self.compactor.compact(self.body, format=self.format, conversation=name, checkpoint=checkpoint)
-        warn(result.report.warnings)
+        self._warned(result.report)
         if self.had_secrets:
             sent = read_request(result.request, "", format=self.format).messages
             if any(part.kind is Kind.REASONING and part.opaque_chars for message in sent for part in message.parts):
@@ -56,6 +56,18 @@ class Session:
 
     def blocks(self) -> list[Block]:
         return History(read_request(self.body, "", format=self.format).messages, self.typed).blocks
+
+    def check_archive(self, conversation: str | None, *, force: bool) -> None:
+        request = read_request(self.body, "", format=self.format)
+        check_same_conversation(self.compactor.archive, conversation or DEFAULT_CONVERSATION, request, force=force)
+
+    def _warned(self, report: Report) -> Report:
+        warn(report.warnings)
+        profile = self.compactor.profile
+        if report.tokens_after > profile.window_tokens:
+            window = f"the window of {profile.model}, {profile.window_tokens:,} tokens"
+            warn([f"the request is above {window}, so the provider may refuse it; lower --budget"])
+        return report
 
 
 def check_settings(settings: dict[str, Any], *, dry_run: bool = False) -> list[str]:

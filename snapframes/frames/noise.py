@@ -6,13 +6,15 @@ Each step first checks cheaply whether it has anything to do, and every pattern 
 import re
 import string
 from collections.abc import Callable
+from functools import partial
+
+from snapframes.frames.overwritten import after_backspaces, after_redraws, after_returns
 
 _ESCAPE_CODE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])"
 )
-_OVERSTRIKE = re.compile(r"[^\n\x08]\x08")
-_PROGRESS = re.compile(r"\d ?%|\d/\d+ *[\[(|]|[(\[] *\d+/\d+|[#=]{3}|[\u2580-\u259f\u2800-\u28ff━]|B/s|it/s|^\W*$")
-_SPINNER_AND_NUMBERS = re.compile(r"[\W\d_]+")
+_TO_LINE_START = re.compile(r"\x1b\[(?:[01]?G|999D|[0-9]{4}D)")
+_CURSOR_UP = re.compile(r"\x1b\[[0-9]{0,4}[AF]")
 
 _SHORTEST_BASE64 = 200
 _BASE64_LINE = b"\x01" * 60
@@ -27,13 +29,14 @@ _BINARY = re.compile(rf"[{_BINARY_CHARACTERS}](?:[^{_BINARY_CHARACTERS}]{{0,10}}
 
 def clean(text: str) -> str:
     if "\x1b" in text:
-        text = _ESCAPE_CODE.sub("", text)
+        text, without_codes = _TO_LINE_START.sub("\r", text), partial(_ESCAPE_CODE.sub, "")
+        text = after_redraws(text, without_codes) if _CURSOR_UP.search(text) else without_codes(text)
     if "\x00" in text or "\ufffd" in text or "\x01" in text:
         text = _BINARY.sub(_note_binary, text)
     if "\r" in text:
-        text = _on_lines_with("\r", _last_states, text)
+        text = _on_lines_with("\r", after_returns, text)
     if "\x08" in text:
-        text = _on_lines_with("\x08", lambda line: _OVERSTRIKE.sub("", line), text)
+        text = _on_lines_with("\x08", after_backspaces, text)
     if ";base64," in text:
         text = _DATA_URL.sub(lambda url: f"[data URL, {url[1] or 'untyped'}, {len(url[0]):,} characters]", text)
     return _without_base64(text) if len(text) >= _SHORTEST_BASE64 else text
@@ -65,24 +68,6 @@ def _without_base64(text: str) -> str:
             pieces += [text[done:start], f"[base64 data, {len(found[0]):,} characters]"]
             done = looked
     return "".join(pieces) + text[done:]
-
-
-def _last_states(line: str) -> str:
-    """Drops the states of a progress display that a later one overwrote.
-
-    Other text before a carriage return stays: it may be a file with old Mac line ends.
-    """
-    line = line.rstrip("\r")
-    if "\r" not in line:
-        return line
-    states = [state for state in line.split("\r") if state.strip()]
-    words = [_SPINNER_AND_NUMBERS.sub(" ", state).strip() for state in states]
-    kept = [
-        state
-        for state, these, following in zip(states, words, words[1:], strict=False)
-        if not (_PROGRESS.search(state[:400]) or (" " in these and these == following))
-    ]
-    return "\r".join(kept + states[-1:])
 
 
 def _note_binary(match: re.Match[str]) -> str:

@@ -5,6 +5,7 @@ import json
 import re
 
 from snapframes.errors import InputError
+from snapframes.logs.wide_text import wide_encoding
 
 _KNOWN_FILES = {
     b"SQLite format 3\0": "a SQLite database; for OpenCode's, save a session with `opencode export`",
@@ -30,17 +31,29 @@ def as_utf8(data: bytes, name: str, warnings: list[str]) -> bytes:
     for magic, what in _KNOWN_FILES.items():
         if data.startswith(magic):
             raise InputError(f"{name} is not text: it is {what}")
-    encoding = json.detect_encoding(data)
+    encoding = _encoding_of(data[:_SAMPLE_BYTES])
     data = data if encoding.startswith("utf-8") else _transcoded(data, encoding, name)
     while data.startswith(codecs.BOM_UTF8):
         data = data[len(codecs.BOM_UTF8) :]
     sample = data[:_SAMPLE_BYTES]
     # A crash can leave a run of zeros in a log, which is then a broken line.
-    if not sample.startswith(b'{"') and len(sample.translate(None, _CONTROLS)) < 0.95 * len(sample):
+    if not sample.startswith(b'{"') and _control_share(sample) > 0.05:
         raise _binary(name)
     if not data.isascii() and not _is_utf8(data):
         data = _mended(data, name, warnings)
     return data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
+
+
+def _encoding_of(sample: bytes) -> str:
+    """Without a mark, JSON's rule is right only for text that opens in ASCII."""
+    guess = json.detect_encoding(sample)
+    if guess in ("utf-8-sig", "utf-16", "utf-32"):
+        return guess
+    return wide_encoding(sample, _control_share(sample)) or guess
+
+
+def _control_share(sample: bytes) -> float:
+    return (len(sample) - len(sample.translate(None, _CONTROLS))) / (len(sample) or 1)
 
 
 def _transcoded(data: bytes, encoding: str, name: str) -> bytes:

@@ -29,7 +29,8 @@ def page_contents(title: str, result: Result, history: Sequence[Block], profile:
     if result.frames:
         recall_tool = next((name for name in sent.tool_names if name.endswith(RECALL_TOOL.name)), "")
         exact = frame_texts(result.frames, blocks, report.blocks, canvas_for(profile, report.shape), recall_tool)
-    stretches = exact or _whole_blocks(blocks, report)
+    stretches = exact or _whole_blocks(blocks, report, len(result.frames))
+    first_frame = report.frames - len(pngs) + 1
     return {
         "snapframes_view": FORMAT_VERSION,
         "title": title,
@@ -45,16 +46,17 @@ def page_contents(title: str, result: Result, history: Sequence[Block], profile:
             {"png": png, "width": frame.width, "height": frame.height, "tokens": frame.tokens, "stretches": shown}
             for frame, png, shown in zip(result.frames, pngs, stretches, strict=True)
         ],
-        "request": list(_parts(sent, {png: number for number, png in enumerate(pngs, 1)})),
+        "request": list(_parts(sent, {png: number for number, png in enumerate(pngs, first_frame)})),
     }
 
 
-def _whole_blocks(blocks: Mapping[int, Block], report: Report) -> list[list[Stretch]]:
-    """Each block whole, beside the first frame that it is on."""
-    shown: list[list[Stretch]] = [[] for _ in range(report.frames)]
+def _whole_blocks(blocks: Mapping[int, Block], report: Report, new_frames: int) -> list[list[Stretch]]:
+    """Each block whole, beside the first frame that it is on. Frames of an earlier record have no text here."""
+    shown: list[list[Stretch]] = [[] for _ in range(new_frames)]
+    inherited = report.frames - new_frames
     for decision in report.blocks:
         for place, frame in enumerate(decision.frames):
-            shown[frame - 1].append((decision.number, "" if place else blocks[decision.number].text))
+            shown[frame - inherited - 1].append((decision.number, "" if place else blocks[decision.number].text))
     return shown
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from snapframes.bench.suites.suite import Recipe, generated_questions
 from tests.bench.solver import answer_all, numbered_questions
-from tests.loopback import Call, Fault, Reply
+from tests.loopback import Call, Fault, Loopback, Reply
 
 SIZE = "--chars 8k --questions 12"
 RUN = f"bench run -m claude-opus-5 {SIZE} --retries 0"
@@ -142,6 +142,7 @@ def test_ocr_reads_frames_with_no_model_and_is_labelled(cli):
     line = "bench run -m claude-opus-5 --ocr --chars 1200 --questions 6 -c clear -c none"
     scores = by_condition(cli(f"{line} --json"))
     assert scores["clear"]["reader"] == "OCR"
+    assert scores["none"]["reader"] == "text search" and "tesseract" not in scores["none"]["methods"][0]
     assert scores["clear"]["exact"]["right"] >= 3
     assert scores["none"]["exact"]["right"] == 0
     assert "recall tool" in cli(f"{line} -c clear+recall", status=1).stderr
@@ -160,3 +161,20 @@ def test_a_policys_summary_is_priced_paid_for_once_and_never_replaced_by_a_fallb
     assert (score["requests"], score["errors"], score["mean_tokens"] < 6000) == (3, 0, True)
     cli(line)
     assert len(server.requests) == 3
+
+
+def test_an_unfinished_run_leaves_no_chart_in_the_way_of_the_next(cli, server):
+    line = f"{RUN} -c text --batch 6 --chart recall.svg"
+    server.reply = from_the_text
+    server.script(Fault("overflow"))
+    assert "then draws the chart" in cli(line, status=1).stderr
+    assert not Path("recall.svg").exists()
+    cli(line)
+    assert "<svg" in Path("recall.svg").read_text()
+
+
+@pytest.mark.parametrize("command", [f"{RUN} -c text", f"calibrate -m claude-opus-5 {SIZE}"])
+@pytest.mark.parametrize(("api", "form"), [("openai-chat", "ends in /v1"), ("anthropic", "has no /v1")])
+def test_an_address_that_is_not_found_gets_its_expected_form(cli, command, api, form):
+    with Loopback() as server:
+        assert form in cli(f"{command} --api {api} --base-url {server.url}/wrong", status=1).stderr

@@ -99,3 +99,14 @@ def test_bad_input_is_named(cli):
     ):
         Path("r.json").write_text(saved.replace(old, new, 1))
         assert said in cli("bench grade r.json", status=1).stderr
+
+
+def test_answers_saved_as_a_whole_reply_are_graded(cli):
+    cli(f"{EXPORT} -c text")
+    answer(Path("sheets/text-en-1"))
+    scores = cli("bench grade sheets --keys keys --json").json
+    answers = Path("sheets/text-en-1/answers.json")
+    fenced = f"Here they are:\n```json\n{answers.read_text()}\n```\n"
+    for encoding in ("utf-8", "utf-16"):
+        answers.write_text(fenced, encoding=encoding)
+        assert cli("bench grade sheets --keys keys --json").json == scores

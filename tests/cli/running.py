@@ -10,6 +10,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from snapframes.cli import main
+from tests.histories import Talk, png_base64
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "transcript.json"
@@ -53,3 +54,11 @@ def tree(folder="."):
     """All that is under a folder, hidden files included."""
     paths = Path(folder).rglob("*")
     return {path.relative_to(folder).as_posix(): path.read_bytes() if path.is_file() else None for path in paths}
+
+
+def with_a_picture():
+    """A request whose oldest tool result holds an image."""
+    body = Talk().user("Fix the build.").rounds(20).body()
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": png_base64(900, 900)}}
+    body["messages"][2]["content"][0]["content"] = [image]
+    return body

@@ -142,7 +142,7 @@ def test_count_agrees_with_the_library():
 
 @pytest.mark.parametrize("command", ["count", "plan", "compact -o out", "view -o out", "render -o out"])
 def test_a_broken_line_is_an_error_until_it_is_skipped(command):
-    lines = [json.dumps(message) for message in Talk().user("Hello.").say("Hi.").user("Go on.").messages]
+    lines = [json.dumps(message) for message in Talk().user("Hello. " * 300).say("Hi.").user("Go on.").messages]
     save("log.jsonl", "\n".join([*lines[:2], '{"role": "us', lines[2]]) + "\n")
     error = error_of(f"{command} log.jsonl {CLAUDE}")
     assert "line 3" in error and "--skip-broken-lines" in error

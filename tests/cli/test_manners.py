@@ -67,6 +67,7 @@ def test_counts_may_be_written_as_people_write_them(written):
 @pytest.mark.parametrize("command", ["count", "plan", "compact -o out", "view -o out", "render -o out"])
 @pytest.mark.parametrize("files", ["notes.txt", "notes.txt talk.json"])
 def test_a_note_on_the_model_is_given_once(command, files):
+    save("notes.txt", "The build is green.\n" * 200)
     (warning,) = run(f"{command} {files} -m claude-opus-99").stderr.splitlines()
     assert warning.startswith("warning: ")
 

@@ -10,7 +10,7 @@ from snapframes.frames.glyphs import glyph_run
 from snapframes.frames.layout import canvas_for, lay_out
 from snapframes.view.contents import page_contents
 from tests.cli.running import EXAMPLE, save
-from tests.histories import output, random_talk
+from tests.histories import Talk, output, random_talk
 
 
 def contents_of(file, model="claude-opus-5", change=lambda result: result, **settings):
@@ -87,3 +87,13 @@ def test_real_logs_have_the_text_of_each_frame(transcripts):
             continue
     with_frames = [contents for contents in viewed if contents["frames"]]
     assert len(with_frames) > 2 and all(contents["exact"] for contents in with_frames)
+
+
+def test_new_frames_are_numbered_on_from_an_earlier_records(tmp_path):
+    first = compactor_for(str(EXAMPLE), model="claude-opus-5", budget=30_000).compact()
+    grown = first.request | {"messages": first.messages + Talk().user("Go on.").rounds(40).messages}
+    contents = contents_of(save(tmp_path / "request.json", grown), budget=50_000)
+    numbers = [part["frame"] for part in contents["request"] if "frame" in part]
+    assert numbers[0] == len(first.frames) + 1
+    assert numbers == sorted({frame for block in contents["blocks"] for frame in block["frames"]})
+    assert all(frame["stretches"] for frame in contents["frames"])

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tests.cli.running import EXAMPLE, run_json, save
+from tests.cli.running import EXAMPLE, run_json, save, with_a_picture
 from tests.histories import Talk, png_base64
 from tests.view.browser import CHROMIUM, browser_tab
 
@@ -148,3 +148,13 @@ def test_a_request_that_already_fits_opens_on_its_blocks(tab, tmp_path):
     tab.wait_for("document.querySelector('.all')")
     tab.click(".all")
     assert tab.texts(".block pre") == ["x" * 70_000 + " the end"]
+
+
+def test_lost_attachments_are_counted(tab, tmp_path):
+    assert view(tab, save(tmp_path / "talk.json", with_a_picture()), 5000)["lost_attachments"] == 1
+    assert "image or file out of sight" in tab.texts("#figures span")
+
+
+def test_frames_are_decoded_before_the_page_is_painted(tab, example):
+    tab.open(example[0])
+    assert tab.texts(".picture img") and not tab.texts("img[decoding=async]")

@@ -84,20 +84,22 @@ def run(conditions: Sequence[str], out: Path, ocr: bool, **given: Any) -> None:
     readings = [job.reading for job in jobs]
     if any(reading.is_begun for reading in readings):
         more = {"out": str(out), "estimate": estimate, "stopped": stopped and str(stopped)}
-        benching.report(readings, **shown, more=more)
-        _check_finished(readings, stopped, out)
+        unfinished = stopped or _errors(readings)
+        # A chart of half a run would stand in the way of the run that finishes it.
+        benching.report(readings, **(shown | {"chart": None} if unfinished else shown), more=more)
+        if unfinished:
+            going_on = "the same command goes on from them" + " and then draws the chart" * bool(shown["chart"])
+            raise SnapframesError(f"{unfinished}. The answers so far are in {out}, and {going_on}")
     if stopped:
         raise stopped
     return None
 
 
-def _check_finished(readings: Sequence["Reading"], stopped: SnapframesError | None, out: Path) -> None:
+def _errors(readings: Sequence["Reading"]) -> str:
     from snapframes.bench.readings import REFUSED
 
     errors = [why for reading in readings for why in reading.failures.values() if why != REFUSED]
-    if stopped or errors:
-        cause = stopped or f"{len(errors)} of the questions met an error, such as: {errors[0]}"
-        raise SnapframesError(f"{cause}. The answers so far are in {out}, and the same command goes on from them")
+    return f"{len(errors)} of the questions met an error, such as: {errors[0]}" if errors else ""
 
 
 @command.command(

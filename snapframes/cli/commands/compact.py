@@ -64,19 +64,27 @@ def command(
     def job(item: Item) -> Job:
         request = item.place(Path(out), ".json") if out and not piped else None
         folder = item.place(frames) if frames else None
-        work = partial(_compact, item.file, request, folder, piped, conversation or item.name, settings)
+        work = partial(_compact, item.file, request, folder, piped, conversation or item.name, force, settings)
         return Job(item, work, [*filter(None, [request]), *(frames_in(folder) if folder else ())])
 
     run([job(item) for item in items], workers=workers, as_json=as_json, force=force, also_read=also_read)
 
 
 def _compact(
-    file: str, out: Path | None, folder: Path | None, piped: bool, conversation: str, settings: dict[str, Any]
+    file: str,
+    out: Path | None,
+    folder: Path | None,
+    piped: bool,
+    conversation: str,
+    force: bool,
+    settings: dict[str, Any],
 ) -> Outcome:
     from snapframes.cli.session import compactor_for
 
     session = compactor_for(file, **settings)
     with session.compactor.archive:
+        if settings["archive"]:
+            session.check_archive(conversation, force=force)
         result = session.compact(conversation, checkpoint=bool(settings["archive"]))
         document, summary = {"out": out and str(out), **result.report.as_dict()}, str(result.report)
     body = json.dumps(result.request).encode() + b"\n"

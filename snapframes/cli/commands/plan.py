@@ -55,7 +55,9 @@ def _print_plan(plan: dict[str, Any], *, each_block: bool) -> None:
     if saved := ", ".join(f"{step} {tokens:,}" for step, tokens in plan["savings"].items() if tokens):
         click.echo(f"Tokens saved: {saved}.")
     chars = sum(block["chars"] for block in plan["blocks"])
-    click.echo(f"Out of the model's sight: {plan['lost_chars']:,} of {chars:,} characters.")
+    lost = plan["lost_attachments"]
+    attachments = f", and {lost:,} {'image or file' if lost == 1 else 'images or files'}" * bool(lost)
+    click.echo(f"Out of the model's sight: {plan['lost_chars']:,} of {chars:,} characters{attachments}.")
 
 
 def _print_totals(plan: dict[str, Any]) -> None:

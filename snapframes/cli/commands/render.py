@@ -86,18 +86,26 @@ def _render(file: str, out: Path, many: bool, model: str, shape: str | None, red
     if not frames:
         warn(["there is no text to draw"])
     names = [frame_name(number) for number in range(1, len(frames) + 1)]
+    text_tokens, frame_tokens = sum(map(Meter(profile).text, texts)), sum(frame.tokens for frame in frames)
     manifest = {
         "snapframes_manifest": MANIFEST_VERSION,
         "model": profile.model,
         "shape": canvas.atlas.shape.name,
         "source_chars": sum(map(len, texts)),
-        "text_tokens": sum(map(Meter(profile).text, texts)),
-        "frame_tokens": sum(frame.tokens for frame in frames),
+        "text_tokens": text_tokens,
+        "frame_tokens": frame_tokens,
         "frames": [
             {"file": name, "width": frame.width, "height": frame.height, "tokens": frame.tokens}
             for name, frame in zip(names, frames, strict=True)
         ],
     }
+    if frame_tokens > text_tokens:
+        warn(
+            [
+                "the frames cost more tokens than the text, so send it as text; "
+                "this happens when it is short, or in a script that is drawn as U+XXXX escapes"
+            ]
+        )
     files = [
         *((out / name, frame.png) for name, frame in zip(names, frames, strict=True)),
         (out / _GUIDE, _guide(is_plain).encode() + b"\n"),

@@ -17,7 +17,9 @@ const state = {
   shown: 0,
 };
 
-data.frames.forEach((frame, index) => (frame.number = index + 1));
+// Numbers go on from those of an earlier record, whose frames are shown only in the request.
+const firstFrame = data.report.frames - data.frames.length + 1;
+data.frames.forEach((frame, index) => (frame.number = firstFrame + index));
 
 const holds = (text) => !state.pattern || text.search(state.pattern) >= 0;
 const TABS = {
@@ -41,7 +43,7 @@ const TABS = {
     noun: "part",
     batch: 30,
     row: requestRow,
-    matches: (part) => (part.frame ? TABS.Frames.matches(data.frames[part.frame - 1]) : holds(part.text)),
+    matches: (part) => (part.frame ? TABS.Frames.matches(data.frames[part.frame - firstFrame]) : holds(part.text)),
   },
 };
 
@@ -50,7 +52,7 @@ function framePicture({ png, width, height, number }) {
 }
 
 function picture(attributes) {
-  const image = Object.assign(element("img"), { decoding: "async" }, attributes);
+  const image = Object.assign(element("img"), attributes);
   const enlarge = () => {
     byId("zoom").querySelector("img").src = image.src;
     byId("zoom").showModal();
@@ -107,7 +109,7 @@ function blockRow(block) {
 
 function requestRow(part) {
   const image = part.frame
-    ? framePicture(data.frames[part.frame - 1])
+    ? framePicture(data.frames[part.frame - firstFrame])
     : part.image && picture({ alt: "Attached image", src: part.image });
   const body = image || passage(part.text, state.pattern);
   scrollToMatch(body);

@@ -20,6 +20,8 @@ function showFigures({ report, dollars, blocks }) {
     [figure(report.frames), `frame${report.frames === 1 ? "" : "s"}, for ${figure(report.frame_tokens)} tokens`],
     [figure(report.lost_chars), `of ${figure(chars)} characters out of sight`],
   ];
+  const lost = report.lost_attachments;
+  if (lost) figures.push([figure(lost), `${lost === 1 ? "image or file" : "images or files"} out of sight`]);
   if (dollars)
     figures.push([`${money(dollars.before)} → ${money(dollars.after)}`, "a request, uncached, at list prices"]);
   for (const [value, meaning] of figures) {
