@@ -199,7 +199,8 @@ class Packer:
 
     def _keep_media(self, room: Room, loss: Loss) -> tuple[list[Candidate], set[int], Size] | None:
         """Old images and files stay, newest first, as far as their share of the room goes. None if any may not go."""
-        terms, kept, size = self._terms, set(), Size()
+        kept: set[int] = set()
+        terms, size = self._terms, Size()
         bearers = [candidate for candidate in self._plain if candidate.block.part.media]
         if not bearers:
             return self._plain, kept, size
