@@ -109,7 +109,9 @@ class SQLiteStore:
     def _connect(self) -> sqlite3.Connection:
         # With mode=rw, SQLite does not make the file anew, readable by all, if it has been removed.
         address = f"file:{quote(os.fsencode(self._path), safe='')}?mode=rw"
-        connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
         try:
             # A commit must outlast a power cut, and deleted history must not linger in free pages.
             connection.execute("PRAGMA synchronous = EXTRA")

@@ -219,7 +219,7 @@ def test_too_many_screenshots_start_a_pass_and_each_is_kept_or_noted():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"budget": 0}, {"budget": "9"}, {"target": 0.95}, {"tail": -1}, {"strings": 2}, {"shape": "x"}, {"pin": [None]}],
+    [{"budget": 0}, {"budget": "9"}, {"target": 0.99}, {"tail": -1}, {"strings": 2}, {"shape": "x"}, {"pin": [None]}],
 )
 def test_bad_settings_are_refused_at_once(settings):
     with pytest.raises(InputError):
