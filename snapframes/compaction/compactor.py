@@ -15,6 +15,7 @@ from snapframes.archive.log import DEFAULT_CONVERSATION, Log
 from snapframes.archive.recall import Recall
 from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments, answer_call
 from snapframes.compaction import reasons
+from snapframes.compaction.arguments import check_functions, check_names, check_pins, check_turn
 from snapframes.compaction.checkpoints import save_handoff
 from snapframes.compaction.conversation import Conversation, logger
 from snapframes.compaction.corrections import billed_input_tokens
@@ -80,6 +81,10 @@ class Compactor:
         before_pass: Callable[[PendingPass], object] | None = None,
         after_pass: Callable[[Report], object] | None = None,
     ) -> None:
+        check_functions(typed=typed, redact=redact, counter=counter, request_counter=request_counter)
+        check_functions(before_pass=before_pass, after_pass=after_pass)
+        check_pins(pin)
+        check_names(draw_tools, handoffs)
         profile = profile_for(model, route)
         policy = policy_for("default" if policy is None else policy)
         budget = profile.default_budget if budget is None else budget
@@ -113,7 +118,7 @@ class Compactor:
         self.archive = archive if isinstance(archive, Archive) else Archive(archive, create=True)
         self._counter, self._request_counter = counter, request_counter
         self._before_pass, self._after_pass = before_pass, after_pass
-        self._handoffs = handoffs
+        self._handoffs, self._shape = handoffs, shape
         self._lock = threading.Lock()
         self._warm: OrderedDict[str, Conversation] = OrderedDict()
         # One that has left `_warm` while a call is using it must still be the only one of its name.
@@ -152,6 +157,8 @@ class Compactor:
         `focus` tells a summary or handoff in this call what to attend to. `turns_left` informs the cost trigger and the
         choice between those two, and `now` (seconds since the epoch) stands in for the clock.
         """
+        check_turn(focus, turns_left, now)
+        check_pins(pin)
         now = time.time() if now is None else now
         pin = pin_test(pin)
         with self._conversation(conversation) as state:
@@ -214,6 +221,7 @@ class Compactor:
         force: bool = False,
     ) -> Report:
         """What `compact` would report, with nothing stored, and no hook or model called."""
+        check_pins(pin)
         with self._conversation(conversation) as state:
             state.refresh()
             request = read_request(history, self.profile.provider, system=system, tools=tools, format=format)
@@ -298,7 +306,7 @@ class Compactor:
             model=self.profile,
             summarizer=settings.summarizer,
             frames=frames,
-            shape=settings.canvas.atlas.shape.name if settings.canvas else None,
+            shape=settings.canvas.atlas.shape.name if settings.canvas else self._shape,
             redact=settings.redact,
             typed=settings.typed,
             format=format,

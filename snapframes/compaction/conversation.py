@@ -38,6 +38,8 @@ class Conversation:
         # How long the log was then. If it has grown, another worker has taken the conversation further.
         self.passes_seen = 0
         self.recoveries = 0
+        # Whether one of those recoveries has already removed stale reasoning.
+        self.tried_stale = False
         # What to go back to if the refusals that are being recovered from turn out to be beyond any pass.
         self.before_recovery = self.corrections
         # The reason for a pass that the next call must make.
@@ -66,13 +68,15 @@ class Conversation:
             return False
         corrections = self.corrections.after_error(self.sent, error)
         stale = "bound to a different conversation" in str(error)
-        if corrections is None or (stale and self.recoveries):
+        tried_stale = self.tried_stale and self.recoveries > 0
+        if corrections is None or (stale and tried_stale):
             return False
         if not self.recoveries:
             self.before_recovery = self.corrections
         self.correct(corrections)
         self.demand, self.sent = STALE_REASONING if stale else OVERFLOW, None
         self.recoveries += 1
+        self.tried_stale = tried_stale or stale
         return True
 
     def correct(self, corrections: Corrections) -> None:

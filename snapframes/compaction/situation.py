@@ -1,9 +1,11 @@
 """A request as it would be sent now, under the pass in force."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from snapframes.archive.log import DamagedError, Log
 from snapframes.compaction.conversation import Conversation
 from snapframes.compaction.lineage import Lineage, trace
 from snapframes.compaction.redaction import redacted_message
@@ -27,12 +29,15 @@ class Situation:
     ) -> None:
         self.conversation, self.settings, self.request, self.now = conversation, settings, request, now
         self.meter = conversation.meter
-        self.terms = settings.terms(request, self.meter, conversation.corrections, pin_test(pins))
         self.reader = settings.reader(request)
         if request.held_by_server:
             self.lineage = Lineage(request.messages, None, None, None, needs_pass=False)
         else:
             self.lineage = trace(request, conversation.log, self.reader)
+        pinned, earlier = pin_test(pins), _earlier_pins(self.lineage, conversation.log)
+        self.terms = settings.terms(
+            request, self.meter, conversation.corrections, lambda block: block.number in earlier or pinned(block)
+        )
         # The original history, whichever way the host keeps it.
         self.messages = self.lineage.messages
         self.current = self.lineage.base
@@ -95,3 +100,13 @@ class Situation:
         name, profile = self.request.codec.name, self.settings.profile
         parts = (part for segment in kept for part in segment_parts(segment, name, profile))
         return self.terms.fixed.tokens + sum(self.meter.part(part).tokens for part in parts)
+
+
+def _earlier_pins(lineage: Lineage, log: Log) -> set[int]:
+    """Each pass pins again what the last one did, so the latest has them all, even if it was for another reader."""
+    base, latest = lineage.base, lineage.latest
+    segments = base.segments if base else ()
+    if latest and not (base and base.sequence == latest.sequence):
+        with suppress(DamagedError):
+            segments += log.read(latest).segments
+    return {decision.number for segment in segments for decision in segment.decisions if decision.reason == "pinned"}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from snapframes.compaction import reasons
+from snapframes.compaction.arguments import check_pins
 from snapframes.compaction.conversation import STALE_REASONING
 from snapframes.compaction.economics import plan_pays
 from snapframes.compaction.projection import level_warnings
@@ -41,6 +42,7 @@ class PendingPass:
     vetoed: bool = False
 
     def pin(self, pins: Pins) -> None:
+        check_pins(pins)
         self.pins.append(pin_test(pins))
 
     def veto(self) -> None:

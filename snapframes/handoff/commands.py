@@ -20,7 +20,24 @@ _TEST = re.compile(
     r"|(?:go|cargo|npm|pnpm|yarn|bun|deno|make|mvn|gradlew?|dotnet|mix|swift)(?: run)? (?:test|check|nextest))"
     r"(?![\w./-])"
 )
-_TESTS_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing|fail|failures?)\b|^(?:--- )?FAIL|test result: FAILED", re.M)
+_TESTS_FAILED = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|fail|failures?)\b|^(?:--- )?FAIL|test result: FAILED"
+    r"|\b[1-9]\d* errors? (?:in \d|during collection)|^[#ℹ] fail [1-9]|\b(?:Failed|Failures|Errors): +[1-9]",
+    re.MULTILINE,
+)
+_TESTS_PASSED = re.compile(
+    r"\b[1-9]\d* (?:passed|passing|pass)\b|\b[1-9]\d* (?:tests?|examples?|runs),.{0,40} 0 failures"
+    r"|^Ran [1-9]\d* tests? in .*\s+OK\b|(?<!\n\n)^OK(?: \([1-9].*\))?\s*\Z|^OK \([1-9]\d* tests?"
+    r"|^ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|^ ?PASS +\S|^[#ℹ] pass [1-9]|^Passed!"
+    r"|\b100% tests passed|\bAll tests passed|\bBUILD SUCCESS|congratulations :\)|Session \S+ was successful",
+    re.MULTILINE,
+)
+_UNFINISHED = re.compile(
+    r"command not found|: not found$|is not recognized as|No module named|No such file or directory|Permission denied"
+    r"|\btimed out\b|\bno tests (?:ran|found)|\bMissing script|\bKeyboardInterrupt|Segmentation fault"
+    r"|^(?:Killed|Terminated)\b",
+    re.MULTILINE | re.IGNORECASE,
+)
 _EXIT_ZERO = re.compile(r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"exit_code": ?)0\b')
 _TELLING = re.compile(r"error|fail|fatal|exception|denied|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"(?!/dev/|-)[^$*?{}`<>&\n]*[^\W_]")
@@ -41,15 +58,32 @@ class Run:
     def failed(self) -> bool:
         text = self.result.text
         # A pipe hides a test runner's exit status.
-        if self.result.part.is_error or (self.is_test and _TESTS_FAILED.search(clean(text[-2000:]))):
+        if self.result.part.is_error or (self.is_test and (_TESTS_FAILED.search(self._ending) or self._broke_off)):
             return True
         return looks_failed(self.result.part) and not _EXIT_ZERO.search(text[:300] + text[-200:])
+
+    @property
+    def verdict(self) -> str:
+        """Tests have passed only if their runner says so."""
+        if self.failed:
+            return "failed"
+        has_passed = _TESTS_PASSED.search(self._ending) if self.is_test else not self._broke_off
+        return "passed" if has_passed else "unknown"
 
     @property
     def files_written(self) -> list[str]:
         """By the commands whose words say so. What a script or a wildcard changes cannot be known."""
         paths = (path for words in _simple_commands(self._outside_documents) for path in _written_by(words))
         return [path for path in paths if _PLAIN_PATH.fullmatch(path)]
+
+    @property
+    def _ending(self) -> str:
+        return clean(self.result.text[-2000:])
+
+    @property
+    def _broke_off(self) -> bool:
+        """What comes before a report of passing tests may be those tests' own output."""
+        return bool(_UNFINISHED.search(_TESTS_PASSED.split(self._ending)[-1]))
 
     @property
     def _outside_documents(self) -> str:

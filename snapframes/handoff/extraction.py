@@ -50,9 +50,7 @@ def extract(blocks: Sequence[Block], scrub: Redactor = str) -> Handoff:
         plan=scrub(plan[1]) if plan and plan[1] != said else "",
         files_changed=_distinct(Entry(scrub(path), block=number) for path, number in changed.items()),
         files_read=_distinct(Entry(scrub(path), block=number) for path, number in read.items()),
-        tests=tuple(
-            _outcome(run, "failed: " if run.failed else "passed: ", scrub) for run in _last(runs) if run.is_test
-        ),
+        tests=tuple(_outcome(run, f"{run.verdict}: ", scrub) for run in _last(runs) if run.is_test),
         failed_commands=_failures(runs, scrub),
         artefacts=_distinct(entry for run in runs for entry in _artefacts(run, scrub)),
         tools=tuple(Entry(scrub(tool), f"calls: {count}") for tool, count in reversed(tools.most_common())),
@@ -85,7 +83,7 @@ def _files(blocks: Sequence[Block], runs: Sequence[Run]) -> tuple[dict[str, int]
                 changes += [(block.number, path) for path in files_named(block)]
             elif reads_file(block):
                 reads += [(block.number, path) for path in files_named(block)]
-        elif block.kind is Kind.OBSERVATION:
+        elif block.kind in (Kind.OBSERVATION, Kind.CONTEXT):
             changes += [(block.number, path) for path in _APPLIED_EDIT.findall(block.text)]
     changed, read = ({path: number for number, path in sorted(uses)} for uses in (changes, reads))
     read = {path: number for path, number in read.items() if path not in changed}
@@ -109,7 +107,7 @@ def _last(runs: Iterable[Run]) -> list[Run]:
 
 
 def _failures(runs: Sequence[Run], scrub: Redactor) -> tuple[Entry, ...]:
-    mended = {run.command for run in _last(runs) if not run.failed}
+    mended = {run.command for run in _last(runs) if run.verdict == "passed"}
     failed = _last(run for run in runs if run.failed)
     return tuple(_outcome(run, "worked later, after: " * (run.command in mended), scrub) for run in failed)
 

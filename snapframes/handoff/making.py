@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from snapframes.compaction.arguments import check_functions
 from snapframes.compaction.redaction import Redactor
 from snapframes.errors import InputError
 from snapframes.handoff.extraction import extract
@@ -54,6 +55,7 @@ def hand_off(
     """
     if not isinstance(goal, str):
         raise InputError(f"goal must be text, not {type(goal).__name__}")
+    check_functions(redact=redact, typed=typed)
     if frames and model is None:
         raise InputError("frames are drawn for one model: name the one that will read the handoff")
     profile, summarizer = profile_for(model) if model else None, summarizer_for(summarizer)

@@ -96,7 +96,7 @@ class Author:
         try:
             reply = self._send(instructions, material, cap)
         except ProviderError as error:
-            self._calls.append(ModelCall(self.name, "error" if error.failure is Failure.OTHER else error.failure.value))
+            self._record_failure(error)
             kind = InputTooLargeError if error.failure is Failure.OVERFLOW else SummaryError
             raise kind(str(error)) from error
         sent = material if isinstance(material, str) else "".join(p.text for m in material for p in m.parts)
@@ -109,7 +109,7 @@ class Author:
 
     def _send(self, instructions: str, material: str | Sequence[Message], cap: int) -> Reply:
         if client := self._summarizer._client:
-            return client.ask(material, system=instructions, max_tokens=cap)
+            return client.ask(material, system=instructions, max_tokens=cap, before_retry=self._record_failure)
         prompt = f"{instructions}\n\n{material}"
         for _ in range(self.retries):
             try:
@@ -117,8 +117,11 @@ class Author:
             except ProviderError as error:
                 if error.failure is Failure.OVERFLOW:
                     raise
-                self._calls.append(ModelCall(self.name, "error"))
+                self._record_failure(error)
         return self._call(prompt)
+
+    def _record_failure(self, error: ProviderError) -> None:
+        self._calls.append(ModelCall(self.name, "error" if error.failure is Failure.OTHER else error.failure.value))
 
     def _call(self, prompt: str) -> Reply:
         assert self._summarizer._function is not None

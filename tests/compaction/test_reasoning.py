@@ -70,3 +70,14 @@ def test_a_refusal_for_stale_thinking_is_recovered_from_once():
     assert compactor.recover(error)
     assert thoughts(compactor.compact(talk.body())) == []
     assert not compactor.recover(error)
+
+
+def test_stale_thinking_is_recovered_from_after_an_overflow():
+    talk, compactor = thoughtful(Talk().user("Go"), 30), Compactor("claude-opus-5", 80_000)
+    stale = RuntimeError("thinking block is bound to a different conversation")
+    compactor.compact(talk.body())
+    assert compactor.recover(RuntimeError("prompt is too long"))
+    assert thoughts(compactor.compact(talk.body()))
+    assert compactor.recover(stale)
+    assert thoughts(compactor.compact(talk.body())) == []
+    assert not compactor.recover(stale)

@@ -91,6 +91,7 @@ def test_a_passing_failure_is_tried_again(server, format, failure):
     server.script(FAILURES[failure])
     result = compact(compactor_of(talk, summarizer(server, format)), talk)
     assert "Scripted summary." in text_of(result.request)
+    assert len(result.report.model_calls) == len(server.requests) > 1
     if failure in ("cut off", "oversized"):
         first, second = (words_allowed(text_of(request.body)) for request in server.requests)
         assert second < first * 0.7
