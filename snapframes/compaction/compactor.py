@@ -233,9 +233,7 @@ class Compactor:
         """Corrects later estimates by the bill for the last request: a response, its usage, or a count of tokens."""
         billed = billed_input_tokens(usage)
         with self._conversation(conversation) as state:
-            if state.sent and not (state.request and state.request.held_by_server):
-                state.correct(state.corrections.after_bill(state.sent, billed))
-            state.sent = None
+            state.observe(billed)
 
     def recover(self, error: object, *, conversation: str = DEFAULT_CONVERSATION) -> bool:
         """Whether `compact` should be called again after the provider refused the last request with `error`.

@@ -18,6 +18,9 @@ from snapframes.wire.request import Request
 
 logger = logging.getLogger("snapframes")
 
+# A larger difference is a bill for something else, or one that the scale will take up.
+_LARGEST_BILL_ERROR = 0.1
+
 # The reasons for a pass that a refusal gives.
 OVERFLOW, STALE_REASONING = "overflow", "stale reasoning"
 
@@ -35,6 +38,9 @@ class Conversation:
         self.current: Pass | None = None
         self.sent: Size | None = None
         self.time: float | None = None
+        # By how much that request's bill exceeded our estimate, even once corrected.
+        self._bill_error = 0
+        self._billed_under: Pass | None = None
         # How long the log was then. If it has grown, another worker has taken the conversation further.
         self.passes_seen = 0
         self.recoveries = 0
@@ -61,6 +67,19 @@ class Conversation:
                 self._apply(Corrections(**note["corrections"]))
             self.loaded = True
         return ()
+
+    def observe(self, billed_tokens: int) -> None:
+        sent, scale, self.sent = self.sent, self.meter.scale, None
+        if sent and not (self.request and self.request.held_by_server):
+            self.correct(self.corrections.after_bill(sent, billed_tokens))
+            error = billed_tokens - sent.media_tokens - (sent.tokens - sent.media_tokens) * self.meter.scale / scale
+            self._bill_error = round(error) if abs(error) <= sent.tokens * _LARGEST_BILL_ERROR else 0
+            self._billed_under = self.current
+
+    def bill_error(self, made: Pass | None) -> int:
+        """To add to the estimate of a request that extends the last one billed, so that only its end is a guess."""
+        billed = self._billed_under
+        return self._bill_error if (made and made.sequence) == (billed and billed.sequence) else 0
 
     def recover(self, error: object, most_attempts: int) -> bool:
         """Whether a tighter pass could answer the provider's refusal. If so, the next call makes one."""

@@ -29,7 +29,7 @@ def reason_to_pass(now: Situation, turns_left: int | None) -> str:
     if made and made.seen == len(now.messages) and made.reason not in ("", DRAWN) and not now.lineage.needs_pass:
         # This very history has had its pass.
         return ""
-    if size.tokens > now.terms.trigger:
+    if size.tokens + now.conversation.bill_error(made) > now.terms.trigger:
         return THRESHOLD
     if trigger.messages is not None and len(now.messages) - (made.tail.cut if made else 0) > trigger.messages:
         return MESSAGES

@@ -95,6 +95,14 @@ def test_a_higher_bill_corrects_the_estimate_and_survives_a_restart(tmp_path):
         assert each.compact(body()).report.tokens_before == pytest.approx(SIZE * 1.3, rel=0.02)
 
 
+@pytest.mark.parametrize(("billed", "reason"), [(0.99, ""), (1.01, "threshold")])
+def test_the_trigger_goes_by_the_last_bill_and_estimates_only_what_is_new(billed, reason):
+    compactor = Compactor(MODEL, 100_000, trigger=count_tokens(body(31), MODEL))
+    compactor.compact(body())
+    compactor.observe(int(SIZE * billed))
+    assert compactor.compact(body(31)).report.reason == reason
+
+
 def test_the_providers_counter_can_start_a_pass_that_the_estimate_missed():
     def count(request):
         return int(count_tokens(request, MODEL) * 1.3)

@@ -97,7 +97,6 @@ def test_a_running_call_takes_later_results():
         ("openai-chat", {"role": "assistant", "content": None}),
         ("openai-responses", {"type": "reasoning", "id": "rs_1", "summary": []}),
         ("gemini", {"role": "model"}),
-        ("gemini", {"role": "model", "parts": [{"text": ""}]}),
     ],
 )
 def test_the_remains_of_an_aborted_reply_are_cleared_away(format, remains):
@@ -111,6 +110,8 @@ def test_empty_text_beside_a_call_goes_unless_it_is_signed():
     history = one_round("anthropic").messages
     history[1]["content"].insert(0, {"type": "text", "text": ""})
     assert mended(history, "anthropic") == one_round("anthropic").messages
+    unsigned = [user("gemini", "Go."), {"role": "model", "parts": [{"text": ""}]}, user("gemini", "Again.")]
+    assert mended(unsigned, "gemini") == unsigned[::2]
     signed = [user("gemini", "Go."), {"role": "model", "parts": [{"text": "", "thoughtSignature": "c2ln"}]}]
     assert is_same(mended(signed, "gemini"), signed)
 
