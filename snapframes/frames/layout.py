@@ -19,6 +19,8 @@ MARGIN_PX = 2
 # A word longer than this is split at the row's end rather than leave a wide gap.
 _LONGEST_WHOLE_WORD = 24
 _SMALLEST_SIDE_PX = 256
+# Enough for 100 million characters on the smallest frames of any known model.
+MOST_FRAMES = 30_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,7 @@ def canvas_for(profile: Profile, shape_name: str | None = None) -> Canvas:
 def lay_out(runs: Sequence[Run], canvas: Canvas, first_number: int = 1) -> list[Page]:
     if not runs:
         return []
+    _check_frame_count(runs, canvas)
     ids = np.concatenate([run.ids for run in runs]) if len(runs) > 1 else runs[0].ids
     run_starts = [0, *accumulate(len(run.ids) for run in runs)]
     pages: list[Page] = []
@@ -92,6 +95,12 @@ def lay_out(runs: Sequence[Run], canvas: Canvas, first_number: int = 1) -> list[
         pages.append(Page(number, header, ids[position:end], row_starts, row_heights, *size, tokens, on_page))
         position = end
     return pages
+
+
+def _check_frame_count(runs: Sequence[Run], canvas: Canvas) -> None:
+    frames = int(sum(len(run.ids) for run in runs) / (canvas.chars_per_token * canvas.frame_tokens))
+    if frames > MOST_FRAMES:
+        raise InputError(f"this would take about {frames:,} frames and the limit is {MOST_FRAMES:,}; draw it in parts")
 
 
 def _fill(ids: GlyphIds, position: int, header: GlyphIds, canvas: Canvas) -> tuple[list[int], list[int], int]:

@@ -50,6 +50,14 @@ def test_a_result_shorter_than_its_note_is_not_shaken():
     assert next(block for block in result.report.blocks if block.chars == 2 and "output" in block.label).fate == "frame"
 
 
+def test_a_block_that_is_cheaper_as_text_stays_text():
+    arabic = "لم يتم العثور على الملف المطلوب في المجلد. " * 30
+    result = Compactor("gpt-5.5").compact(
+        Talk("openai-chat").user("Go").tools(("Read", {}, arabic)).rounds(30).body(), force=True
+    )
+    assert result.report.frames and arabic in text_of(result.request)
+
+
 def test_a_model_whose_images_cost_more_than_text_gets_no_frames():
     result = Compactor("gpt-4o-mini", 10_000).compact(Talk("openai-chat").user("Go").rounds(30).body())
     assert result.report.frames == 0 and fates(result, "note")

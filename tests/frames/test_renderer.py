@@ -1,3 +1,4 @@
+import hashlib
 import io
 import random
 import re
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import snapframes
-from snapframes.frames import glyphs, marks
+from snapframes.frames import glyphs, layout, marks
 from snapframes.frames.draw import draw
 from snapframes.frames.glyphs import glyph_run
 from snapframes.frames.layout import canvas_for, lay_out
@@ -147,3 +148,24 @@ def test_empty_text_has_no_frames_and_a_history_has_labelled_ones():
 def test_a_text_only_model_gets_no_frames():
     with pytest.raises(snapframes.InputError, match="cannot read images"):
         snapframes.render("text", "deepseek-chat")
+
+
+def test_too_many_frames_are_refused_before_any_is_drawn(monkeypatch):
+    monkeypatch.setattr(layout, "MOST_FRAMES", 3)
+    assert len(snapframes.render("word " * 10_000, "claude-opus-5")) == 3
+    with pytest.raises(snapframes.InputError, match="limit is 3"):
+        snapframes.render("word " * 20_000, "claude-opus-5")
+
+
+def pixel_digest(shape):
+    text = f"def zosuclo(x):\n        return\t0x9f3a12bc  # 🟢 {SCRIPTS} {''.join(map(chr, range(33, 127)))}"
+    return hashlib.sha256(greys(snapframes.render(text, "claude-opus-5", shape)[0]).tobytes()).hexdigest()[:12]
+
+
+def test_a_shapes_pixels_change_only_with_its_version():
+    assert {(name, canvas(shape=name).atlas.shape.version): pixel_digest(name) for name in SHAPE_NAMES} == {
+        ("classic", 1): "ea234a9345f8",
+        ("clear", 1): "fb43df4e1c8c",
+        ("dense", 1): "ed325a2479a0",
+        ("denser", 1): "130c317b2764",
+    }
