@@ -117,20 +117,12 @@ def compare_pass(peers, transcripts):
     theirs = peers.snapcompact(text=text, runs=RUNS)["seconds"]
     with tempfile.TemporaryDirectory() as folder:
         names = (Path(folder, f"{number}.db") for number in count())
-        rows = []
-        for budget, what in ((PASS_TOKENS, "frames and shaking"), (PASS_TOKENS * 2, "frames alone")):
 
-            def one_pass(budget=budget):
-                return snapframes.Compactor(MODEL, budget, next(names), tail=10_000).compact(body, force=True)
+        def one_pass():
+            return snapframes.Compactor(MODEL, PASS_TOKENS, next(names), tail=10_000).compact(body)
 
-            frames, ours = one_pass().report.frames, best_seconds(one_pass)
-            rows.append(
-                [
-                    f"a pass, {what} ({frames} frames)",
-                    f"{ours * 1000:.0f}",
-                    f"{ours / theirs:.2f} of snapcompact's render",
-                ]
-            )
+        frames, ours = one_pass().report.frames, best_seconds(one_pass)
+        rows = [[f"a pass ({frames} frames)", f"{ours * 1000:.0f}", f"{ours / theirs:.2f} of snapcompact's render"]]
         for passed, what in ((False, "before any pass"), (True, "after a pass")):
             compactor = snapframes.Compactor(MODEL, PASS_TOKENS * 2, next(names))
             compactor.compact(body | {"messages": body["messages"][:-40]}, force=passed)
