@@ -7,6 +7,7 @@
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -110,11 +111,13 @@ def start(log):
                 str(log),
                 *options,
             ]
+        # An installed package has its bytecode, so the first run may write it even where the machine says not to.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
         for name, arguments in commands.items():
             seconds = []
             for _ in range(7):
                 began = time.perf_counter()
-                subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+                subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
                 seconds.append(time.perf_counter() - began)
             print(f"{name}: {min(seconds) * 1000:.0f} ms")
 

@@ -112,7 +112,7 @@ def _in_code_face(ids: GlyphIds) -> GlyphIds:
     words = edges.searchsorted(digits, "right") - 1
     words = np.unique(words[1:][words[1:] == words[:-1]])
     words = words[edges[words + 1] - edges[words] >= _SHORTEST_CODE]
-    lengths = np.diff(np.stack([edges[words], edges[words + 1]], axis=1).ravel(), prepend=0, append=len(ids))
+    lengths = _stretches(edges[words], edges[words + 1], len(ids))
     return ids + np.repeat(np.arange(len(lengths), dtype=np.uint16) % 2 * np.uint16(CODE_BASE), lengths)
 
 
@@ -139,10 +139,16 @@ def _count_spaces(ids: GlyphIds, opens_line: bool, zero: int) -> GlyphIds:
         first_kept -= more
         ids[first_kept[more]] = zero + remaining[more] % 10
         remaining //= 10
-    bounds = np.stack([starts + ~indent, first_kept], axis=1).ravel()
-    lengths = np.diff(bounds, prepend=0, append=len(ids))
+    lengths = _stretches(starts + ~indent, first_kept, len(ids))
     kept: NDArray[np.bool_] = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
     return ids[kept]
+
+
+def _stretches(starts: NDArray[np.intp], ends: NDArray[np.intp], size: int) -> NDArray[np.intp]:
+    """The lengths of the stretches outside and inside these spans, by turns."""
+    bounds = np.empty(2 * len(starts) + 2, np.intp)
+    bounds[0], bounds[1:-1:2], bounds[2:-1:2], bounds[-1] = 0, starts, ends, size
+    return bounds[1:] - bounds[:-1]
 
 
 def _area(ids: GlyphIds, atlas: Atlas) -> int:

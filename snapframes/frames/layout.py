@@ -1,5 +1,6 @@
 """Flows glyphs into rows and frames. The planner prices a layout and the rasteriser draws the same one."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,8 +51,8 @@ class Page:
     number: int
     header: GlyphIds
     ids: GlyphIds
-    row_starts: list[int]
-    row_heights: list[int]
+    row_starts: Sequence[int]
+    row_heights: Sequence[int]
     width: int
     height: int
     tokens: int
@@ -103,7 +104,7 @@ def _check_frame_count(runs: Sequence[Run], canvas: Canvas) -> None:
         raise InputError(f"this would take about {frames:,} frames and the limit is {MOST_FRAMES:,}; draw it in parts")
 
 
-def _fill(ids: GlyphIds, position: int, header: GlyphIds, canvas: Canvas) -> tuple[list[int], list[int], int]:
+def _fill(ids: GlyphIds, position: int, header: GlyphIds, canvas: Canvas) -> tuple[Sequence[int], Sequence[int], int]:
     """The rows of one frame: where they start, how high they are, and how wide the last one is."""
     atlas = canvas.atlas
     pitch, row_px = atlas.shape.pitch_px, canvas.width - 2 * MARGIN_PX
@@ -116,7 +117,8 @@ def _fill(ids: GlyphIds, position: int, header: GlyphIds, canvas: Canvas) -> tup
     in_label = (window >> 8 == LABEL_BASE >> 8).tobytes()
     ends_word = ((window == ord(" ")) | (window == ord(LINE_BREAK))).tobytes()
 
-    row_starts, row_heights = [0], []
+    # Lists would take ten times the memory, and every page is held until the last is drawn.
+    row_starts, row_heights = array("i", [0]), array("B")
     start, used_px, last_row_px, room_px = 0, 0, 0, canvas.height - MARGIN_PX
     indent_px = int(atlas.advance[header].sum())
     while start < len(window):

@@ -21,6 +21,7 @@ class Candidate:
     text: str
     tokens_before: int
     text_tokens: int
+    text_bytes: int
     # None for a block that stays text whatever a frame would cost.
     run: Run | None
     # Why it must stay whole as text, if it must.
@@ -73,7 +74,7 @@ class Candidates:
             notes = [wording.media_note(media, kept=media_kept) for media in block.part.media]
             text = "\n".join(filter(None, (block.text if protection else clean(block.text), *notes)))
             step = "shaking" if notes and not media_kept else "cleaning"
-            self._made[key] = self.with_text(Candidate(block, text, before, 0, None, protection), text, step)
+            self._made[key] = self.with_text(Candidate(block, text, before, 0, 0, None, protection), text, step)
         return self._made[key]
 
     def with_text(self, candidate: Candidate, text: str, step: str) -> Candidate:
@@ -81,7 +82,7 @@ class Candidates:
         run = glyph_run(candidate.block.label, text, canvas.atlas) if canvas and not candidate.protection else None
         block, protection = candidate.block, candidate.protection
         tokens = self._terms.meter.text(_entry(block, text, protection) + "\n")
-        return Candidate(block, text, candidate.tokens_before, tokens, run, protection, step)
+        return Candidate(block, text, candidate.tokens_before, tokens, _wire_bytes(text), run, protection, step)
 
     def with_repeats_folded(self, candidates: list[Candidate]) -> list[Candidate]:
         if candidates == self._longest_fold[0]:
@@ -103,6 +104,11 @@ class Candidates:
 def _entry(block: Block, text: str, protection: str) -> str:
     label = block.label + (", pinned" if protection == "pinned" else "")
     return wording.entry(label, text, verbatim=bool(protection) and block.kind is Kind.USER)
+
+
+def _wire_bytes(text: str) -> int:
+    """About what a block takes in JSON, where a character outside ASCII may be escaped in six bytes."""
+    return len(text) * 21 // 20 + 24 + (0 if text.isascii() else 5 * (len(text) - len(text.encode("ascii", "ignore"))))
 
 
 def shaking_order(candidates: Sequence[Candidate], oversized_tokens: int) -> dict[int, str]:

@@ -39,7 +39,7 @@ class Costs:
         self.protected = np.array([bool(candidate.protection) for candidate in candidates], bool)
         note_tokens = terms.meter.text(wording.shaken_note(candidates[-1].block)[:-1] + "000") if candidates else 0
         self.note = float(note_tokens)
-        self._bytes = np.array([_wire_bytes(candidate.text) for candidate in candidates], float)
+        self._bytes = np.array([candidate.text_bytes for candidate in candidates], float)
         self._area = np.zeros(len(candidates))
         self._best_first = np.empty(0, np.intp)
         self.cheapest = self.text
@@ -111,8 +111,3 @@ def _filling(areas: NDArray[np.float64], capacity: float) -> NDArray[np.bool_]:
         capacity -= float(areas[more].sum())
         taken |= more
     return taken
-
-
-def _wire_bytes(text: str) -> int:
-    """About what a block takes in JSON, where a character outside ASCII may be escaped in six bytes."""
-    return len(text) * 21 // 20 + 24 + (0 if text.isascii() else 5 * (len(text) - len(text.encode("ascii", "ignore"))))
