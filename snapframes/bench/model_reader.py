@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from http import HTTPStatus
 
 from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.bench.asking import Answer, answers_in_reply, prompt
@@ -32,10 +31,7 @@ _LONGEST_QUOTE = 200
 
 
 class ModelReader:
-    def __init__(
-        self, client: ModelClient, purse: Purse, *, batch: int, max_output_tokens: int, not_found_hint: str = ""
-    ) -> None:
-        self._not_found_hint = not_found_hint
+    def __init__(self, client: ModelClient, purse: Purse, *, batch: int, max_output_tokens: int) -> None:
         self.name, self.batch, self.purse = client.model, batch, purse
         self.method = f"model-read through the {client.codec.name} API, questions after the history, {batch} at a time"
         self._client, self._max_output_tokens = client, max_output_tokens
@@ -97,8 +93,6 @@ class ModelReader:
             reply = self._client.ask(messages, tools=tools, max_tokens=max_tokens, before_retry=before_retry)
         except ProviderError as error:
             charge(error)
-            if error.status == HTTPStatus.NOT_FOUND and self._not_found_hint:
-                raise ProviderError(f"{error}; {self._not_found_hint}", error.failure, error.status) from error
             raise
         bills.append(self.purse.pay(Usage(tokens, self._meter.text(reply.text)), reply.usage))
         return reply

@@ -130,8 +130,7 @@ class Connection:
         )
         # Servers of open models refuse a request whose longest reply would not fit the window.
         most = min(self.max_output, max(1, profile.window_tokens // 4))
-        hint = _address_hint(client.codec.name) if self.base_url else ""
-        return ModelReader(client, purse, batch=self.batch, max_output_tokens=most, not_found_hint=hint)
+        return ModelReader(client, purse, batch=self.batch, max_output_tokens=most)
 
     def _stand_in(self) -> "Profile":
         from snapframes.profiles.resolve import profile_for
@@ -144,16 +143,6 @@ class Connection:
         )
         stand_in = profile_for(_STAND_IN)
         return replace(stand_in, model=self.model, window_tokens=_ASSUMED_WINDOW_TOKENS, source="", notes=tuple(notes))
-
-
-def _address_hint(api: str) -> str:
-    """OpenAI's SDK expects the version in the address. The others add it themselves."""
-    form = (
-        "usually ends in /v1, as in http://HOST:PORT/v1"
-        if api.startswith("openai")
-        else "has no /v1, as in http://HOST:PORT"
-    )
-    return f"check the model's name and --base-url, which for --api {api} {form}"
 
 
 def resumed(reader: "Reader", results: Path | None) -> "Run":

@@ -64,6 +64,7 @@ class ModelClient:
             if self._compatible and self.codec.name.startswith("openai") and not hosted:
                 raise InputError(f"{self.model} is not one of OpenAI's models; give the base URL of its server")
         self._client, self._retries, self._sleep = client, retries, sleep
+        self._not_found_hint = _address_hint(self.codec.name) if base_url else ""
         # On first use, so that a model that is never asked needs neither its SDK loaded nor a key.
         self._build = partial(build_client, self.codec.name, base_url, api_key, timeout_seconds)
 
@@ -101,7 +102,7 @@ class ModelClient:
             response = send(self._client, self.codec.name, self.model, body, max_tokens, compatible=self._compatible)
         # The SDKs share no base class, and let their HTTP library's errors through.
         except Exception as error:
-            raise provider_error(error, self.model) from error
+            raise provider_error(error, self.model, self._not_found_hint) from error
         try:
             return read_reply(response, self.codec)
         except FailedResponseError as error:
@@ -116,3 +117,9 @@ class ModelClient:
             return "openai-chat" if base_url else own
         spoken = formats_of(client)
         return own if own in spoken else spoken[0]
+
+
+def _address_hint(format: str) -> str:
+    """OpenAI's SDK expects the version in the address. The others add it themselves."""
+    form = "usually ends in /v1" if format.startswith("openai") else "has no /v1"
+    return f"check the model's name and the base URL, which for the {format} API {form}"

@@ -33,7 +33,7 @@ class ProviderError(SnapframesError):
         self.transient, self.retry_after_seconds = transient, retry_after_seconds
 
 
-def provider_error(error: Exception, model: str) -> ProviderError:
+def provider_error(error: Exception, model: str, not_found_hint: str = "") -> ProviderError:
     codes = (getattr(error, "status_code", None), getattr(error, "code", None))
     status = next((code for code in codes if isinstance(code, int)), None)
     # By name, since each SDK and HTTP library has classes of its own and none may be imported here.
@@ -51,6 +51,8 @@ def provider_error(error: Exception, model: str) -> ProviderError:
     said = str(error)[:_LONGEST_MESSAGE] or type(error).__name__
     # Anthropic's SDK looks for a key only when it sends, and does not name the variable.
     said += "; set ANTHROPIC_API_KEY" * ("Could not resolve authentication" in said)
+    if status == 404 and not_found_hint:
+        said += f"; {not_found_hint}"
     return ProviderError(f"the request to {model} failed{label}: {said}", failure, status, transient, _wait(error))
 
 

@@ -147,3 +147,9 @@ def test_no_sdk_is_loaded_until_a_model_is_asked():
         "print({'anthropic', 'openai', 'google.genai'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("format", "form"), [("openai-chat", "ends in /v1"), ("gemini", "has no /v1")])
+def test_an_address_that_is_not_found_gets_its_expected_form(format, form):
+    with Loopback() as server, pytest.raises(ProviderError, match=form):
+        ModelClient(MODELS[format], format=format, base_url=f"{server.url}/wrong", api_key="key").ask("Hello")
