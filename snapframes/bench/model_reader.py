@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.bench.asking import Answer, answers_in_reply, prompt
