@@ -103,9 +103,9 @@ def _attempts(jobs: Mapping[int, Job], workers: int | None) -> Generator[tuple[i
     from snapframes.cli.workers import in_parallel
 
     died = Failure(FAILED, "a worker process died, perhaps for lack of memory; try --jobs 1")
-    with in_parallel(calls, count) as finished:
-        for index, future in finished:
-            yield index, _Attempt(died) if future.exception() else future.result()
+    with closing(in_parallel(calls, count)) as finished:
+        for index, attempt in finished:
+            yield index, attempt or _Attempt(died)
 
 
 def _worker_count(files: Sequence[str], asked: int | None) -> int:
