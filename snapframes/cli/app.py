@@ -40,6 +40,8 @@ class _Group(click.Group):
                 # A console that lacks a character shows its code, and the run goes on.
                 stream.reconfigure(errors="backslashreplace")
         said, named["standalone_mode"] = Said(), False
+        # Click would expand wildcards and variables in every word, a search or a goal included.
+        named["windows_expand_args"] = False
         with saying(said), warnings_in_our_format():
             try:
                 status: int | None = super().main(args, *positional, **named)

@@ -1,6 +1,9 @@
 """Options that several commands share."""
 
+import glob
+import os
 import re
+import sys
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -15,7 +18,19 @@ FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 
 _COUNT = re.compile(r"([0-9]{1,15}(?:[,_][0-9]{3}){0,4}|[0-9]{1,9}\.[0-9]{1,6}(?=[km]))(?:([km])b?)?")
 _SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,6})?)%|0?\.[0-9]{1,6}")
+_ON_WINDOWS = sys.platform == "win32"
 _UNITS = {None: 1, "k": 1000, "m": 1_000_000}
+
+
+def expanded_on_windows(_: click.Context, __: click.Parameter, paths: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A callback for a list of files. Windows shells leave `~` and wildcards to the program."""
+    if not _ON_WINDOWS:
+        return paths
+    found = []
+    for path in paths:
+        matches = [] if os.path.lexists(path) else glob.glob(os.path.expanduser(path), recursive=True)  # noqa: PTH111, PTH207
+        found += [type(path)(match) for match in sorted(matches)] or [path]
+    return tuple(found)
 
 
 def count(value: object) -> int:
@@ -71,7 +86,14 @@ reading = together(
     click.option("--skip-broken-lines", "skip_broken", is_flag=True, help="Leave out a log's lines that are not JSON."),
 )
 files = together(
-    click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)),
+    click.argument(
+        "files",
+        metavar="FILE...",
+        nargs=-1,
+        required=True,
+        type=click.Path(readable=False),
+        callback=expanded_on_windows,
+    ),
     reading,
     click.option(
         "--jobs", "-j", "workers", type=click.IntRange(1, 60), metavar="N", help="Files at once. [default: one a core]"

@@ -70,6 +70,16 @@ def print_json(value: Any) -> None:
     click.echo(text)
 
 
+def print_exactly(text: str) -> None:
+    """As UTF-8, since a text stream could change the encoding and line ends, and click would strip colour codes."""
+    try:
+        # Lone surrogates usually stand for bytes that were not UTF-8.
+        data = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        data = text.encode("utf-8", "surrogatepass")
+    click.echo(data, nl=False)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: Sequence[int] = (0,)) -> None:
     """Columns other than `text_columns` hold numbers and are aligned right."""
     from rich.table import Table

@@ -157,7 +157,7 @@ def export(
         "snapframes bench grade results.json --misses --chart recall.svg",
     )
 )
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_PATH)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_PATH, callback=options.expanded_on_windows)
 @click.option("--keys", type=_PATH, help="The folder with the sheets' keys.")
 @click.option("--reader", default="", metavar="NAME", help="Who answered the sheets.")
 @click.option("--method", default="", metavar="TEXT", help="How they saw them.")

@@ -8,7 +8,7 @@ import click
 
 from snapframes.cli import options
 from snapframes.cli.files import Inputs, check_free, write_files
-from snapframes.cli.terminal import counted, print_json, printable, warn
+from snapframes.cli.terminal import counted, print_exactly, print_json, printable, warn
 
 if TYPE_CHECKING:
     from snapframes.handoff.record import Handoff
@@ -81,7 +81,7 @@ def command(
         print_json(handoff_value(record))
     elif "-" in outs:
         lines = record.to_markdown().removesuffix("\n").replace("\r\n", "\n").split("\n")
-        click.echo("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines))
+        print_exactly("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
     else:
         click.echo(printable(f"{_described(record)}; wrote {' and '.join(str(path) for path, _ in files)}"))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from snapframes.cli import options
-from snapframes.cli.terminal import print_json, printable, warn
+from snapframes.cli.terminal import print_exactly, print_json, printable, warn
 
 if TYPE_CHECKING:
     from snapframes.archive.search import Hit
@@ -60,7 +60,7 @@ def _print_hits(hits: "list[Hit]", query: str, as_json: bool) -> None:
         warn(["no exact match; these are near" if hits else "no match, exact or near"])
     if len(hits) >= MOST_HITS:
         warn([f"only the first {MOST_HITS} matches are listed"])
-    _write("".join(f"{hit.label}, line {hit.line}: {printable(hit.context)}\n" for hit in hits))
+    print_exactly("".join(f"{hit.label}, line {hit.line}: {printable(hit.context)}\n" for hit in hits))
 
 
 def _print_block(block: "Block", wanted: str | None, as_json: bool) -> None:
@@ -77,16 +77,6 @@ def _print_block(block: "Block", wanted: str | None, as_json: bool) -> None:
         warn([f"the block also has {len(block.part.media)} attachment(s), which --json includes"])
     if sys.stdout.isatty():
         rows = lines.text.removesuffix("\n").split("\n")
-        _write("".join("\t".join(map(printable, row.split("\t"))) + "\n" for row in rows))
+        print_exactly("".join("\t".join(map(printable, row.split("\t"))) + "\n" for row in rows))
     else:
-        _write(lines.text)
-
-
-def _write(text: str) -> None:
-    """As bytes, since a text stream would change line ends and click would strip colour codes."""
-    try:
-        # Lone surrogates usually stand for bytes that were not UTF-8.
-        data = text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
-        data = text.encode("utf-8", "surrogatepass")
-    click.echo(data, nl=False)
+        print_exactly(lines.text)
