@@ -11,7 +11,7 @@ from snapframes.plan.state import Pass
 from snapframes.transcript.history import Block, History
 
 NOTHING_ARCHIVED = "nothing has been archived yet: the whole conversation is still in view"
-_LINES = re.compile(r"\s*(\d{1,9})\s*(?:(-|–|:|\.\.|,|to)\s*(\d{1,9})?)?\s*")
+_LINES = re.compile(r"\s*+(\d{1,9})\s*+(?:(-|–|:|\.\.|,|to)\s*+(\d{1,9})?)?\s*+")
 
 
 class Lines(NamedTuple):

@@ -29,7 +29,7 @@ _TOO_MANY_BYTES = re.compile(
 _TOO_MANY_IMAGES = re.compile(r"too many (images|media)|too much media|(at most|maximum of) \d+ image", re.IGNORECASE)
 _STALE_REASONING = re.compile(r"bound to a different conversation")
 _COUNT_AND_LIMIT = (
-    re.compile(r"(?P<count>\d+) tokens > (?P<limit>\d+)"),
+    re.compile(r"\b(?P<count>\d+) tokens > (?P<limit>\d+)"),
     re.compile(r"context limit: (?P<count>\d+) \+ (?P<output>\d+) > (?P<limit>\d+)"),
     re.compile(r"token count \((?P<count>\d+)\) exceeds[^(]*\((?P<limit>\d+)\)"),
     re.compile(r"length is (?P<limit>\d+) tokens.{0,60}\((?P<count>\d+) in the messages, (?P<output>\d+) in the"),

@@ -14,8 +14,8 @@ from snapframes.transcript.parts import arguments_object, looks_failed
 _SHELL_TOOL = re.compile(r"bash|shell|terminal|exec|command|^run|^sh$|cmd", re.IGNORECASE)
 _FENCED = re.compile(r"^```[\w-]*\n(.+?)\n```", re.DOTALL | re.MULTILINE)
 _TEST = re.compile(
-    r"(?:^|[;&|(\n])\s{0,8}(?:\w+=\S* |timeout \S+ |time |(?:uv|poetry|pipenv) run "
-    r"|(?:npx|bunx|pnpm(?: exec)?|bundle exec) |\S*python[\d.]* (?:-m )?){0,6}(?:\S{0,200}/)?"
+    r"(?:^|[;&|(\n])\s{0,8}(?:\w{1,100}+=\S{0,500}+ |timeout \S{1,20}+ |time |(?:uv|poetry|pipenv) run "
+    r"|(?:npx|bunx|pnpm(?: exec)?|bundle exec) |\S{0,200}python[\d.]{0,9}+ (?:-m )?){0,6}(?:\S{0,200}/)?"
     r"(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|runtests\.py"
     r"|(?:go|cargo|npm|pnpm|yarn|bun|deno|make|mvn|gradlew?|dotnet|mix|swift)(?: run)? (?:test|check|nextest))"
     r"(?![\w./-])"
@@ -42,7 +42,11 @@ _EXIT_ZERO = re.compile(r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"
 _TELLING = re.compile(r"error|fail|fatal|exception|denied|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"(?!/dev/|-)[^$*?{}`<>&\n]*[^\W_]")
 _SEPARATORS = ";&|()\n"
-_HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w+)["']?[^\n]*)\n.*?(?:^\2$|\Z)""", re.DOTALL | re.MULTILINE)
+_HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w++)["']?[^\n]*+)(?:\n.*?(?:^\2$|\Z))?""", re.DOTALL | re.MULTILINE)
+_COMMENT_OR_WORD = re.compile(
+    r"""#[^\n]*+|(?:[^\s'"\\;&|()<>]++|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++|[;&|()<>\n]++""", re.DOTALL
+)
+_LONGEST_WORD = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +121,8 @@ def telling_line(output: str) -> str:
 def _simple_commands(command: str) -> list[list[str]]:
     if not any(sign in command for sign in (">", "sed ", "tee ")):
         return []
+    # shlex is quadratic in the length of a word, and no path is this long.
+    command = _COMMENT_OR_WORD.sub(lambda word: word[0] if len(word[0]) <= _LONGEST_WORD else "$long", command)
     lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars=f"{_SEPARATORS}<>")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     try:

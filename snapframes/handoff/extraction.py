@@ -23,7 +23,7 @@ _CONSTRAINT = re.compile(
 )
 _LONGEST_CONSTRAINT_CHARS = 400
 _CODE = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
-_APPLIED_EDIT = re.compile(r"^Applied edit to (\S.*?)\s*$", re.MULTILINE)
+_APPLIED_EDIT = re.compile(r"^Applied edit to (\S(?:.*\S)?)", re.MULTILINE)
 _REFUSAL = re.compile(
     r"\s{0,8}(?:<tool_use_error>|(?:error|failed)(?::| to | [^\n]{1,80}: )|apply_patch verification failed)", re.I
 )

@@ -61,6 +61,8 @@ def checkpoint_path(folder: str | os.PathLike[str], conversation: str) -> Path:
 def save(record: Handoff, path: str | os.PathLike[str] | None) -> Path:
     """A reader finds the old file or the new one, whenever the writer dies. Only its owner can read it."""
     target = default_path(record) if path is None else Path(path).expanduser()
+    if "\0" in str(target):
+        raise InputError(f"{str(target)!r} cannot be a file's name, since it holds a zero byte")
     real, staged = Path(os.path.realpath(target)), None
     try:
         if real.exists() and not real.is_file():

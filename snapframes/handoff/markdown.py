@@ -42,7 +42,6 @@ _NAMES = {f"## {title}": name for name, title in _TITLES.items()}
 _LITERAL = {"files_changed", "files_read", "tests", "failed_commands", "artefacts", "tools"}
 _ITEM = re.compile(r"(  )?- (.*?)(?: \(#(\d{1,9})\))?")
 _LEFT_OUT = re.compile(r"(\d{1,9}) more (?:is|are) not listed\.")
-_SPAN = re.compile(r"(`+)( ?)(.*)\2\1")
 
 
 def markdown(record: Handoff) -> str:
@@ -119,12 +118,20 @@ def _item(entry: Entry, *, literal: bool) -> str:
 
 
 def _add(entries: list[Entry], item: re.Match[str], *, literal: bool) -> None:
-    span = _SPAN.fullmatch(item[2]) if literal else None
-    text = span[3] if span else re.sub(r"\\([\\<\[#])", r"\1", item[2])
+    span = _inside_span(item[2]) if literal else None
+    text = span if span is not None else re.sub(r"\\([\\<\[#])", r"\1", item[2])
     if item[1] and entries:
         entries[-1] = Entry(entries[-1].text, text, entries[-1].block)
     else:
         entries.append(Entry(text, block=int(item[3]) if item[3] else None))
+
+
+def _inside_span(text: str) -> str | None:
+    ticks = "`" * (len(text) - len(text.lstrip("`")))
+    for opening, closing in ((f"{ticks} ", f" {ticks}"), (ticks, ticks)) if ticks else ():
+        if text.startswith(opening) and text[len(opening) :].endswith(closing):
+            return text[len(opening) : -len(closing)]
+    return None
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:

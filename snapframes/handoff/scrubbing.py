@@ -15,7 +15,7 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _KNOWN_TOKEN = re.compile(
     _START + r"(?:[sr]k[-_](?=[\w-]{0,80}\d)[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|ya29\.[\w-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}"
-    r"|pypi-[\w-]{40,}|eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})",
+    r"|pypi-[\w-]{40,}|eyJ(?:(?![-_]eyJ)[\w-]){8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})",
     re.ASCII,
 )
 _NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private)[_-]?key)"

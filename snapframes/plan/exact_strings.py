@@ -39,6 +39,7 @@ _CHANGES_FILES = re.compile("edit|write|create|patch|replace|insert|delete", re.
 
 _USED, _CHANGED, _READ = 6, 8, 5
 _CROWD = 8
+_FEW = 200
 _SMALL_CHARS_PER_LIST_TOKEN, _LARGEST_DEFAULT_SHARE = 120, 0.15
 
 
@@ -70,32 +71,38 @@ class StringFinder:
             found = self._in_block(block)
             # One of hundreds in a listing is seldom the one that is wanted.
             crowding = min(3.0, len(found) / _CROWD / 2)
+            # Looking through a long text for each of its many strings would be quadratic.
+            is_whole = len(text) >= len(block.text)
+            shown = found if is_whole else text if len(found) <= _FEW else self._in_text(block, text)
             for word, weight in found.items():
                 score, number = best.get(word, (-9.0, block.number))
                 used = self._last_use.get(word, 0) > number
-                if (weight or used) and (word in best or len(text) >= len(block.text) or word in text):
+                if (weight or used) and (word in best or word in shown):
                     best[word] = max(score, weight + used * _USED - crowding - len(word) / 80), number
         order = sorted(best, key=lambda word: (-best[word][0], -best[word][1], word))
         return [(best[word][1], word) for word in order]
 
     def _in_block(self, block: Block) -> dict[str, int]:
         if block.number not in self._found:
-            found = {}
-            words = set(block.text.encode("ascii", "replace").translate(_SPLITTER).decode().split())
-            for word in filter(_COULD_MATTER.search, words):
-                word = word.rstrip(".:-?").lstrip("+-")
-                if word not in self._weights:
-                    match = _CLASSIFIER.fullmatch(word) if 4 < len(word) <= _LONGEST else None
-                    self._weights[word] = _KINDS[str(match.lastgroup)][1] if match else None
-                if (weight := self._weights[word]) is not None:
-                    found[word] = weight
-            if "://" in block.text:
-                found |= dict.fromkeys(_URL.findall(block.text), 2)
-            found |= dict.fromkeys(_PORT.findall(block.text), 3)
-            if block.kind is Kind.CALL:
-                found |= dict.fromkeys(files_named(block), _CHANGED if changes_files(block) else _READ)
-            self._found[block.number] = found
+            self._found[block.number] = self._in_text(block, block.text)
         return self._found[block.number]
+
+    def _in_text(self, block: Block, text: str) -> dict[str, int]:
+        found = {}
+        words = set(text.encode("ascii", "replace").translate(_SPLITTER).decode().split())
+        for word in filter(_COULD_MATTER.search, words):
+            word = word.rstrip(".:-?").lstrip("+-")
+            if word not in self._weights:
+                match = _CLASSIFIER.fullmatch(word) if 4 < len(word) <= _LONGEST else None
+                self._weights[word] = _KINDS[str(match.lastgroup)][1] if match else None
+            if (weight := self._weights[word]) is not None:
+                found[word] = weight
+        if "://" in text:
+            found |= dict.fromkeys(_URL.findall(text), 2)
+        found |= dict.fromkeys(_PORT.findall(text), 3)
+        if block.kind is Kind.CALL:
+            found |= dict.fromkeys(_FILE_ARGUMENT.findall(text), _CHANGED if changes_files(block) else _READ)
+        return found
 
 
 def files_named(call: Block) -> list[str]:

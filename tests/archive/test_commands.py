@@ -93,7 +93,7 @@ def test_list_restore_and_delete(durable, tmp_path):
     assert run("archive", "delete", durable).exit_code == 2
     assert json.loads(run("archive", "delete", durable, "--conversation", "a", "--json").stdout) == {"deleted": "a"}
     assert json.loads(run("archive", "restore", durable, "--out", out, "--json").stdout)["conversation"] == "b"
-    assert json.loads(out.read_text()) == talks["b"].body()
+    assert json.loads(out.read_text(encoding="utf-8")) == talks["b"].body()
     assert "add --force" in run("archive", "restore", durable, "--out", out).stderr
 
 

@@ -17,7 +17,7 @@ from tests.histories import FORMATS
 @pytest.mark.parametrize("format", FORMATS)
 def test_it_opens_restores_recalls_and_resends_the_same_bytes(version, format, tmp_path, caplog):
     fixture = Path(make_archive.__file__).with_name(f"archive-v{version}.sqlite")
-    expected = json.loads(fixture.with_suffix(".json").read_text())[format]
+    expected = json.loads(fixture.with_suffix(".json").read_text(encoding="utf-8"))[format]
     with Archive(shutil.copy(fixture, tmp_path)) as archive:
         assert archive.conversations() == sorted(FORMATS)
         original = archive.restore(format)

@@ -36,7 +36,7 @@ def test_the_densest_shape_that_is_read_goes_in_a_profile_that_loads(cli, server
     assert (profile.shape, profile.billing) == (SHAPE_NAMES[1], profile_for("claude-opus-5").billing)
     assert "12/12 exact" in profile.shape_evidence
     assert "0/12 exact" in profile.shape_evidence
-    Path("text.txt").write_text("hello")
+    Path("text.txt").write_text("hello", encoding="utf-8")
     assert cli("render text.txt -m made.json -o frames --json").json["shape"] == SHAPE_NAMES[1]
 
 
@@ -71,7 +71,7 @@ def test_errors_write_no_profile_and_a_second_run_goes_on(cli, server):
 def test_a_wrong_formula_is_replaced_by_one_that_matches_the_bills(cli, server):
     server.reply = reads(KEY, '{"1": "wrong"}')
     wrong = replace(profile_for("claude-opus-5"), billing=QwenPatches(56))
-    Path("wrong.json").write_text(profile_json(wrong))
+    Path("wrong.json").write_text(profile_json(wrong), encoding="utf-8")
     assert cli(f"calibrate -m wrong.json {SIZE} --json").json["billing"]["verdict"] == "refitted"
     assert profile_for("made.json").billing.tokens(1092, 1092) == 1521
 

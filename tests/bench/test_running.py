@@ -124,14 +124,14 @@ def test_an_unknown_model_is_reached_through_a_compatible_server(cli, server, mo
 
 
 def test_a_file_that_is_not_results_is_not_written_over(cli, server):
-    Path("mine.json").write_text("{}")
+    Path("mine.json").write_text("{}", encoding="utf-8")
     assert "not a file of results" in cli(f"{RUN} -c none -o mine.json", status=1).stderr
-    assert (Path("mine.json").read_text(), server.requests) == ("{}", [])
+    assert (Path("mine.json").read_text(encoding="utf-8"), server.requests) == ("{}", [])
 
 
 def test_squad_questions_get_exact_match_and_f1(cli, server):
     record = {"context": "Tides follow the full moon.", "question": "What?", "answers": {"text": ["the full moon"]}}
-    Path("squad.json").write_text(json.dumps(record))
+    Path("squad.json").write_text(json.dumps(record), encoding="utf-8")
     server.script('{"1": "the moon"}')
     score = by_condition(cli("bench run -m claude-opus-5 --squad squad.json -c text --json"))["text"]
     assert (score["exact"]["right"], score["f1"]) == (0, 0.6667)
@@ -170,7 +170,7 @@ def test_an_unfinished_run_leaves_no_chart_in_the_way_of_the_next(cli, server):
     assert "then draws the chart" in cli(line, status=1).stderr
     assert not Path("recall.svg").exists()
     cli(line)
-    assert "<svg" in Path("recall.svg").read_text()
+    assert "<svg" in Path("recall.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("command", [f"{RUN} -c text", f"calibrate -m claude-opus-5 {SIZE}"])

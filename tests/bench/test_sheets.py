@@ -25,20 +25,20 @@ def test_sheets_are_answered_pooled_saved_and_graded_again_without_keys(cli):
     }
     shutil.rmtree("keys")
     assert cli("bench grade kept --json").json == first
-    assert "Which" not in Path("kept/r.json").read_text()
+    assert "Which" not in Path("kept/r.json").read_text(encoding="utf-8")
     table = cli("bench grade kept/r.json --misses --each --chart c.svg").stdout
     assert "text, en seed 2" in table
     assert generated_questions(Recipe(1, 20_000, 30))[0].answers[0] in table
-    assert Path("c.svg").read_text().startswith("<svg")
+    assert Path("c.svg").read_text(encoding="utf-8").startswith("<svg")
 
 
 def test_a_sheet_of_frames_holds_no_answer_and_lists_its_files_in_order(cli):
     cli(f"{EXPORT} -c classic")
     (folder,) = Path("sheets").iterdir()
-    written = "".join(path.read_text() for path in folder.iterdir() if path.suffix != ".png")
+    written = "".join(path.read_text(encoding="utf-8") for path in folder.iterdir() if path.suffix != ".png")
     for question in generated_questions(Recipe(1, 20_000, 30)):
         assert question.answers[0].replace("never said", "").strip(", ") not in written
-    instructions = (folder / "instructions.txt").read_text()
+    instructions = (folder / "instructions.txt").read_text(encoding="utf-8")
     names = [*sorted(path.name for path in folder.glob("0*")), "questions.txt", "answers.json"]
     assert "002-frame.png" in names
     assert sorted(names, key=instructions.index) == names
@@ -47,22 +47,22 @@ def test_a_sheet_of_frames_holds_no_answer_and_lists_its_files_in_order(cli):
 def test_the_recall_command_gives_the_blocks_that_the_frames_number(cli):
     cli(f"{EXPORT} -c dense+recall")
     (folder,) = Path("sheets").iterdir()
-    assert "snapframes recall archive.db --block N" in (folder / "instructions.txt").read_text()
+    assert "snapframes recall archive.db --block N" in (folder / "instructions.txt").read_text(encoding="utf-8")
     block = generated_suite(Recipe(1, 20_000, 30)).blocks[-2]
     assert cli(f"recall {folder}/archive.db --block {block.number}").stdout.strip() == block.text.strip()
 
 
 def test_long_text_is_split_for_a_viewer_and_its_key_travels_with_the_results(cli):
-    Path("notes.txt").write_text("private " * 9000 + "\n" + "short\x07\n" * 4000)
+    Path("notes.txt").write_text("private " * 9000 + "\n" + "short\x07\n" * 4000, encoding="utf-8")
     cli("bench export -m gpt-5.5 -c text --transcript notes.txt --questions 30 -o sheets --keys keys")
     (folder,) = Path("sheets").iterdir()
-    texts = [path.read_text() for path in folder.glob("*-text.txt")]
+    texts = [path.read_text(encoding="utf-8") for path in folder.glob("*-text.txt")]
     assert max(map(len, texts)) < 60_000
     assert max(len(line) for text in texts for line in text.split("\n")) <= 1000
     assert ("".join(texts).count("private"), "".join(texts).count("short<U+0007>")) == (9000, 4000)
     answer(folder)
     cli("bench grade sheets --keys keys --save r.json")
-    assert "private" not in Path("r.json").read_text()
+    assert "private" not in Path("r.json").read_text(encoding="utf-8")
     assert cli("bench grade r.json --json").json["scores"][0]["exact"]["right"] == 30
 
 
@@ -87,17 +87,17 @@ def test_bad_input_is_named(cli):
     assert "is a key" in cli(f"bench grade {next(Path('keys').iterdir())}", status=1).stderr
     answers = Path("sheets/none-en-1/answers.json")
     for content in ("{", "[1]", '{"77": "x"}'):
-        answers.write_text(content)
+        answers.write_text(content, encoding="utf-8")
         assert "answers.json" in cli("bench grade sheets --keys keys", status=1).stderr
-    answers.write_text('{"1": "x"}')
+    answers.write_text('{"1": "x"}', encoding="utf-8")
     assert "29 of its questions" in cli("bench grade sheets --keys keys --save r.json").stderr
-    saved = Path("r.json").read_text()
+    saved = Path("r.json").read_text(encoding="utf-8")
     for old, new, said in (
         ('"seed": 1', '"seed": 2', "not those"),
         ('s": 1,', 's": 9,', "newer"),
         ("recipe", "r", "damaged"),
     ):
-        Path("r.json").write_text(saved.replace(old, new, 1))
+        Path("r.json").write_text(saved.replace(old, new, 1), encoding="utf-8")
         assert said in cli("bench grade r.json", status=1).stderr
 
 
@@ -106,7 +106,7 @@ def test_answers_saved_as_a_whole_reply_are_graded(cli):
     answer(Path("sheets/text-en-1"))
     scores = cli("bench grade sheets --keys keys --json").json
     answers = Path("sheets/text-en-1/answers.json")
-    fenced = f"Here they are:\n```json\n{answers.read_text()}\n```\n"
+    fenced = f"Here they are:\n```json\n{answers.read_text(encoding='utf-8')}\n```\n"
     for encoding in ("utf-8", "utf-16"):
         answers.write_text(fenced, encoding=encoding)
         assert cli("bench grade sheets --keys keys --json").json == scores

@@ -127,7 +127,7 @@ def test_render_writes_frames_a_guide_and_a_manifest():
 def test_the_guide_to_plain_text_speaks_of_no_blocks():
     run(f"render notes.txt {CLAUDE} -o out")
     assert tree("out")["frame-0001.png"] == snapframes.render("The build is green.\n", "claude-opus-5")[0].png
-    guide = Path("out/guide.txt").read_text()
+    guide = Path("out/guide.txt").read_text(encoding="utf-8")
     assert "line break" in guide and "spaces" in guide
     assert not any(word in guide.lower() for word in ("label", "block", "conversation"))
 
@@ -136,7 +136,7 @@ def test_count_agrees_with_the_library():
     expected = snapframes.count_tokens(load("talk.json"), "claude-opus-5")
     assert run_json(f"count talk.json {CLAUDE}")["tokens"] == expected
     assert run(f"count talk.json {CLAUDE}").stdout.startswith(f"{expected:,} tokens")
-    as_text = snapframes.count_tokens(Path("talk.json").read_text(), "claude-opus-5")
+    as_text = snapframes.count_tokens(Path("talk.json").read_text(encoding="utf-8"), "claude-opus-5")
     assert run_json(f"count talk.json {CLAUDE} --text")["tokens"] == as_text != expected
 
 

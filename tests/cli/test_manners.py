@@ -118,7 +118,7 @@ def test_the_manual_names_every_flag_and_no_other():
 
 
 def test_the_manuals_commands_work():
-    save("examples/transcript.json", EXAMPLE.read_text())
+    save("examples/transcript.json", EXAMPLE.read_text(encoding="utf-8"))
     lines = re.findall(r"^snapframes (.*)", MANUAL, re.MULTILINE)
     assert {line.split()[0] for line in lines} == set(DOCUMENTED)
     for line in lines:
@@ -127,7 +127,7 @@ def test_the_manuals_commands_work():
 
 def test_the_example_is_what_its_script_makes():
     subprocess.run([sys.executable, EXAMPLE.with_name("make_transcript.py"), "made.json"], check=True)
-    assert Path("made.json").read_text() == EXAMPLE.read_text()
+    assert Path("made.json").read_text(encoding="utf-8") == EXAMPLE.read_text(encoding="utf-8")
 
 
 def test_help_loads_nothing_heavy():
@@ -208,7 +208,7 @@ def test_a_terminal_shows_progress_and_no_color_is_obeyed(no_color):
 @posix
 def test_ctrl_c_stops_the_workers_and_leaves_only_whole_outputs():
     for number in range(100):
-        save(f"logs/{number}.json", Path("talk.json").read_text())
+        save(f"logs/{number}.json", Path("talk.json").read_text(encoding="utf-8"))
     process, screen = on_a_terminal(f"render logs {CLAUDE} -o out -j 2 --json")
     shown = read_until(screen, rb"[1-9]/100")
     os.killpg(process.pid, signal.SIGINT)

@@ -3,8 +3,8 @@
 import click
 import pytest
 
-from snapframes import Handoff, hand_off
-from tests.cli.running import error_of, load, run, run_json, save
+from snapframes import Handoff, InputError, hand_off
+from tests.cli.running import error_of, load, run, run_json, save, start
 from tests.handoff.work import GOAL, JUDGEMENT, texts, work
 from tests.histories import Talk
 from tests.loopback import Loopback, check_request
@@ -55,3 +55,14 @@ def test_nothing_is_written_over_unasked():
     assert "--force" in error_of("handoff talk.json -o h.md")
     assert "is an input" in error_of("handoff talk.json -o talk.json --force")
     assert "--frames needs --model" in error_of("handoff talk.json --frames", status=2)
+
+
+def test_printed_markdown_is_utf8_whatever_the_consoles_encoding():
+    save("zh.json", Talk().user("修复 café →").body())
+    printed, _ = start("handoff zh.json -o -", env={"PYTHONIOENCODING": "cp1252"}).communicate()
+    assert "修复 café →" in printed.decode()
+
+
+def test_a_name_with_a_zero_byte_is_refused():
+    with pytest.raises(InputError, match="zero byte"):
+        hand_off(work().body()).save("a\0b")

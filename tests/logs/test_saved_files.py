@@ -63,7 +63,9 @@ def test_records_in_other_layouts(way):
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(LOG.encode("utf-16")))))
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(LOG.encode("utf-16"))), encoding="utf-8")
+    )
     assert said(load_source("-", PROFILE)) == said(load(LOG))
 
 

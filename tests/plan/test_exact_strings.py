@@ -1,7 +1,12 @@
 import random
 import re
 
+import pytest
+
 from snapframes import Compactor, count_tokens
+from snapframes.plan.exact_strings import StringFinder
+from snapframes.transcript.history import Block
+from snapframes.transcript.message import Kind, Part
 from tests.histories import Talk, output, prose, text_of
 
 
@@ -36,3 +41,11 @@ def test_the_list_keeps_to_its_share_says_it_is_partial_and_puts_used_strings_fi
 
 def test_the_list_can_be_turned_off():
     assert listed(Talk().user("Go").rounds(20), strings=0)[0] == ""
+
+
+@pytest.mark.parametrize("count", [50, 5000])
+def test_a_shortened_block_lists_only_what_is_still_drawn(count):
+    hashes = [f"a{number:010}f" for number in range(count)]
+    block = Block(1, Part(Kind.RESULT, " ".join(hashes)), 0, 0)
+    ranked = StringFinder([block]).ranked([(block, " ".join(hashes[:20]))])
+    assert sorted(word for _, word in ranked) == hashes[:20]

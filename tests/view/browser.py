@@ -91,8 +91,8 @@ def browser_tab(profile):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         address = profile / "DevToolsActivePort"
-        _wait(lambda: address.exists() and len(address.read_text().split()) == 2, "Chromium to start")
-        port, path = address.read_text().split()
+        _wait(lambda: address.exists() and len(address.read_text(encoding="utf-8").split()) == 2, "Chromium to start")
+        port, path = address.read_text(encoding="utf-8").split()
         with connect(f"ws://127.0.0.1:{port}{path}", max_size=None, proxy=None) as socket:
             yield Tab(socket)
     finally:
