@@ -95,7 +95,7 @@ def main():
         return subprocess.run([program, *words], cwd=out, env={**os.environ, "NO_PROXY": "127.0.0.1"}).returncode
 
     snapframes("models", "qwen3-vl", "--save", "start.json")
-    profile = json.loads((out / "start.json").read_text())
+    profile = json.loads((out / "start.json").read_text(encoding="utf-8"))
     profile |= {"window_tokens": 8192, "notes": [], "limits": profile["limits"] | {"side_px": SIDE_PX}}
     (out / "start.json").write_text(json.dumps(profile))
 

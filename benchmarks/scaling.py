@@ -2,7 +2,7 @@
 
     python benchmarks/scaling.py [sizes|awkward|start] [--log FILE]
 
-`start` times whole commands, and converts FILE if one is given. Peak memory is read on Linux and macOS.
+`start` times whole commands, and converts FILE if one is given. The other parts need Linux or macOS.
 """
 
 import argparse
@@ -61,6 +61,9 @@ def measure(job, size, kind):
         texts = [AWKWARD[kind](size)]
     else:
         texts = varied(size // 2, 200) if kind == "blocks" else varied(size // 5000, 5000)
+    if kind == "emoji":
+        # One is enough to make Python hold the whole string in four bytes a character.
+        texts = (text + "😀" for text in texts)
     given = "\n".join(texts) if job.startswith("render") else history(texts)
     start = time.perf_counter()
     if job.startswith("render"):
@@ -87,6 +90,8 @@ def sizes():
             seconds, peak = run(job, size)
             allowed = 8 * size / MILLION + 150
             print(f"{job}, {size:,} characters: {seconds:.2f} s, {peak:.0f} MB ({peak / allowed:.2f} of 8x + 150 MB)")
+        seconds, peak = run(job, 100 * MILLION, "emoji")
+        print(f"{job}, the same with an emoji every 5,000: {seconds:.2f} s, {peak:.0f} MB")
     for blocks in (5000, 50_000):
         print(f"plan, {blocks:,} blocks: {run('plan', blocks, 'blocks')[0]:.2f} s")
 
