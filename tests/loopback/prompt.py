@@ -31,7 +31,7 @@ def unseal(signature):
     if not (signature or "").startswith("bG9vcGJhY2s6"):
         return None
     try:
-        return json.loads(base64.urlsafe_b64decode(signature)[9:])
+        return json.loads(base64.b64decode(signature.replace("-", "+").replace("_", "/"))[9:])
     except ValueError:
         return None
 
