@@ -12,10 +12,10 @@ from typing import Any
 import deflate
 
 from snapframes.frames.draw import Frame
-from snapframes.plan.state import Attachment, Chunk, Decision, Edit, Fate, Pass, Piece, Segment, Tail
+from snapframes.plan.state import DECISION_FIELDS, Attachment, Chunk, Decision, Edit, Fate, Pass, Piece, Segment, Tail
 from snapframes.transcript.message import Json, Media
 
-_DECISION_ROW = attrgetter(*(field.name for field in fields(Decision)))
+_DECISION_ROW = attrgetter(*DECISION_FIELDS)
 
 # Each takes bytes to store and gives the object's name, or the reverse.
 Put = Callable[[bytes], str]

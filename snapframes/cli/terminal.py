@@ -80,6 +80,12 @@ def print_exactly(text: str) -> None:
     click.echo(data, nl=False)
 
 
+def print_lines(text: str) -> None:
+    """Line breaks and tabs stay, and all else that could steer a terminal is spelled out."""
+    lines = text.removesuffix("\n").split("\n")
+    print_exactly("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: Sequence[int] = (0,)) -> None:
     """Columns other than `text_columns` hold numbers and are aligned right."""
     from rich.table import Table

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -87,8 +87,6 @@ class Report:
 
     def as_dict(self) -> Json:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_") and name != "blocks"}
-        # `asdict` copies deeply, which takes long for thousands of blocks.
-        block_fields = [each.name for each in fields(Decision)]
         return {
             "snapframes_report": FORMAT_VERSION,
             "estimated": True,
@@ -98,7 +96,7 @@ class Report:
             "lost_chars": self.lost_chars,
             "lost_attachments": self.lost_attachments,
             "fates": dict(Counter(block.fate.value for block in self.blocks)),
-            "blocks": [{name: getattr(block, name) for name in block_fields} for block in self.blocks],
+            "blocks": [block.as_dict() for block in self.blocks],
         }
 
     def __str__(self) -> str:

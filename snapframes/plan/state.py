@@ -1,6 +1,6 @@
 """What a pass leaves behind. These values are stored in archives, so fields may be added but not changed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -36,6 +36,13 @@ class Decision:
     chars: int
     shown_chars: int
     frames: tuple[int, ...] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        # `asdict` copies deeply, which takes long for thousands of blocks.
+        return {name: getattr(self, name) for name in DECISION_FIELDS}
+
+
+DECISION_FIELDS = tuple(each.name for each in fields(Decision))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 
 from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.compaction.report import Report, Result
@@ -38,7 +37,7 @@ def page_contents(title: str, result: Result, history: Sequence[Block], profile:
         "dollars": report.dollars(),
         "split": _split(report),
         "blocks": [
-            asdict(decision) | {"group": _group(decision), "text": _original(blocks.get(decision.number))}
+            decision.as_dict() | {"group": _group(decision), "text": _original(blocks.get(decision.number))}
             for decision in report.blocks
         ],
         "exact": exact is not None,

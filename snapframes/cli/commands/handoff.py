@@ -8,7 +8,7 @@ import click
 
 from snapframes.cli import options
 from snapframes.cli.files import Inputs, check_free, write_files
-from snapframes.cli.terminal import counted, print_exactly, print_json, printable, warn
+from snapframes.cli.terminal import counted, print_json, print_lines, printable, warn
 
 if TYPE_CHECKING:
     from snapframes.handoff.record import Handoff
@@ -80,8 +80,7 @@ def command(
     if as_json:
         print_json(handoff_value(record))
     elif "-" in outs:
-        lines = record.to_markdown().removesuffix("\n").replace("\r\n", "\n").split("\n")
-        print_exactly("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+        print_lines(record.to_markdown().replace("\r\n", "\n"))
     else:
         click.echo(printable(f"{_described(record)}; wrote {' and '.join(str(path) for path, _ in files)}"))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from snapframes.cli import options
-from snapframes.cli.terminal import print_exactly, print_json, printable, warn
+from snapframes.cli.terminal import print_exactly, print_json, print_lines, printable, warn
 
 if TYPE_CHECKING:
     from snapframes.archive.search import Hit
@@ -76,7 +76,6 @@ def _print_block(block: "Block", wanted: str | None, as_json: bool) -> None:
     if block.part.media:
         warn([f"the block also has {len(block.part.media)} attachment(s), which --json includes"])
     if sys.stdout.isatty():
-        rows = lines.text.removesuffix("\n").split("\n")
-        print_exactly("".join("\t".join(map(printable, row.split("\t"))) + "\n" for row in rows))
+        print_lines(lines.text)
     else:
         print_exactly(lines.text)
