@@ -4,7 +4,7 @@
 
 The input has one object a line: `model`, `text`, `billed_tokens` and `source` (`transcript#call`). Bills cover little
 but English and code, so other scripts (from the system's gettext catalogues) and encoded data are counted with offline
-tokenizers and added to the fit. Needs scipy, splintr-rs and ctok.
+tokenizers and added to the fit. Needs scipy, splintr-rs and ctok, which needs Python 3.12.
 """
 
 import argparse
