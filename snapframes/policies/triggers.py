@@ -56,6 +56,10 @@ class Trigger:
         return idle_seconds > (cache_seconds if isinstance(self.idle, bool) else self.idle)
 
 
+# The proxy stays inside the window, and also makes the passes that pay or that a cold cache makes free.
+PROXY_TRIGGER = Trigger(idle=True, cost=True)
+
+
 def tokens_of(amount: Amount, budget: int, name: str) -> int:
     if isinstance(amount, bool) or not isinstance(amount, int | float) or not 0 <= amount < float("inf"):
         raise InputError(f"{name} must be a count of tokens or a share of the budget, not {amount!r}")
