@@ -97,7 +97,12 @@ class Run:
 
     @property
     def _outside_documents(self) -> str:
-        return _HERE_DOCUMENT.sub(r"\1", self.command)
+        return without_documents(self.command)
+
+
+def without_documents(command: str) -> str:
+    """Return a command without the bodies of its here-documents."""
+    return _HERE_DOCUMENT.sub(r"\1", command)
 
 
 def runs_in(blocks: Sequence[Block]) -> Iterator[Run]:

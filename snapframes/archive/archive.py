@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from snapframes.archive.locations import Location, open_store
 from snapframes.archive.log import DEFAULT_CONVERSATION, Log
+from snapframes.archive.misread_log import MisreadLog
 from snapframes.archive.recall import Recall, meant_pass
 from snapframes.archive.retention import prune, seconds_of
 from snapframes.archive.search import Hit
@@ -56,6 +57,10 @@ class Archive:
     def search(self, text: str, conversation: str = DEFAULT_CONVERSATION) -> list[Hit]:
         """Literal matches; failing those, matches that ignore case and spacing; failing those, near ones."""
         return self.recall(conversation).search(text)
+
+    def misreads(self, conversation: str = DEFAULT_CONVERSATION) -> dict[str, int]:
+        """Return how many misreads were caught in the conversation, by the shape that was misread."""
+        return MisreadLog(self.store, Log(self.store, conversation).conversation).counts()
 
     def delete(self, conversation: str) -> None:
         if conversation not in self.store.conversations():

@@ -13,7 +13,6 @@ from snapframes.transcript.history import Block
 from snapframes.transcript.message import Json, Kind, Life, Message, Tool
 from snapframes.transcript.parts import sendable
 from snapframes.transcript.per_message import PerMessage
-from snapframes.wire.codec import plain
 from snapframes.wire.request import Request
 
 PAGE_CHARS = 8000
@@ -71,30 +70,6 @@ def answer_arguments(arguments: Any, recall_for: Callable[[str], Recall]) -> str
         return sendable(_reply(checked, recall_for(checked.get("ref", "").removeprefix("ref").strip())))
     except InputError as error:
         return sendable(f"Cannot recall: {error}. {_USAGE}")
-
-
-def answer_call(call: Any, reply: Callable[[Any], str]) -> Json | None:
-    """What goes back for a call in any wire format: a content block, a message, an item or a part."""
-    try:
-        raw = plain(call)
-    except (TypeError, RecursionError) as error:
-        raise InputError(f"a tool call must be a dict or an SDK object: {error}") from error
-    if not isinstance(raw, dict):
-        return None
-    kind, function = raw.get("type"), raw.get("function")
-    if raw.get("name") == RECALL_TOOL.name and kind == "tool_use":
-        return {"type": "tool_result", "tool_use_id": raw.get("id"), "content": reply(raw.get("input"))}
-    if raw.get("name") == RECALL_TOOL.name and kind == "function_call":
-        return {"type": "function_call_output", "call_id": raw.get("call_id"), "output": reply(raw.get("arguments"))}
-    if isinstance(function, dict) and function.get("name") == RECALL_TOOL.name and "id" in raw:
-        return {"role": "tool", "tool_call_id": raw["id"], "content": reply(function.get("arguments"))}
-    # Gemini's call comes in a part or bare, and has none of the keys of a result or of another format's item.
-    function = raw.get("functionCall") or raw.get("function_call") or raw
-    is_call = isinstance(function, dict) and not (raw.keys() & {"type", "role", "response"})
-    if not is_call or function.get("name") != RECALL_TOOL.name:
-        return None
-    identity = {key: function[key] for key in ("id", "name") if function.get(key)}
-    return {"functionResponse": {**identity, "response": {"output": reply(function.get("args"))}}}
 
 
 def whose(block: Block) -> str:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from snapframes.archive.archive import Archive, restored_body
 from snapframes.archive.locations import Location
 from snapframes.archive.log import DEFAULT_CONVERSATION
-from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments, answer_call
+from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments
 from snapframes.arguments import check_functions, check_names, check_pins, check_turn
 from snapframes.compaction.bulk import in_bulk
 from snapframes.compaction.conversation import Conversation, Conversations, logger
@@ -23,6 +23,7 @@ from snapframes.compaction.settings import Pins, Settings, pin_tests
 from snapframes.errors import ArchiveError, InputError
 from snapframes.handoff.handoff import Handoff
 from snapframes.handoff.making import hand_off
+from snapframes.misreads.check import Misread, reply_to
 from snapframes.policies.policy import Policy, default_policy
 from snapframes.policies.triggers import Amount, Trigger
 from snapframes.profiles.profile import Profile
@@ -30,6 +31,7 @@ from snapframes.profiles.resolve import Model, profile_for
 from snapframes.summary.summarizer import Summarizer, summarizer_for
 from snapframes.transcript.message import Json
 from snapframes.wire.bills import billed_input_tokens
+from snapframes.wire.calls import WireCall, calls_in, read_call
 from snapframes.wire.convert import request_body, transcript_of
 from snapframes.wire.formats import codec_named
 from snapframes.wire.request import read_request
@@ -208,9 +210,35 @@ class Compactor:
         """The recall tool's definition, for the request's `tools`. List it from the first turn, as tools are cached."""
         return codec_named(format or self.profile.wire_format).write_tool(RECALL_TOOL)
 
-    def answer(self, call: Any, *, conversation: str = DEFAULT_CONVERSATION) -> Json | None:
-        """The result of a tool call, in the call's wire format, if it is a call to the recall tool; else None."""
-        return answer_call(call, lambda arguments: self.recall(arguments, conversation=conversation))
+    def answer(
+        self,
+        call: Any,
+        *,
+        conversation: str = DEFAULT_CONVERSATION,
+        verify: bool = False,
+        receipt: Receipt | None = None,
+    ) -> Json | None:
+        """Return the result to send for a tool call, in the call's wire format, or None if the host is to run it.
+
+        A call to the recall tool is answered. With `verify`, so is one with a suspected misread: it gets an error that
+        gives the exact text.
+        """
+        if (found := read_call(call)) is None:
+            return None
+        conversation = _named_by(receipt, conversation)
+        if found.part.tool == RECALL_TOOL.name:
+            return found.result(self.recall(found.part.arguments, conversation=conversation))
+        misreads = self._misreads([found], conversation, receipt, tells=True) if verify else []
+        return found.result(reply_to(misreads), is_error=True) if misreads else None
+
+    def verify(
+        self, call: Any, *, conversation: str = DEFAULT_CONVERSATION, receipt: Receipt | None = None
+    ) -> list[Misread]:
+        """Return the suspected misreads in a tool call, or in all those of a message or a response.
+
+        The call answers the request whose result had this `receipt`, or else the conversation's last one.
+        """
+        return self._misreads(calls_in(call), _named_by(receipt, conversation), receipt, tells=False)
 
     def recall(self, arguments: Any = None, *, conversation: str = DEFAULT_CONVERSATION, **named: Any) -> str:
         """The recall tool's reply to `block`, `lines`, `search`, `page` and `ref`. Bad arguments get one that helps."""
@@ -263,6 +291,15 @@ class Compactor:
             typed=settings.typed,
             format=format,
         )
+
+    def _misreads(
+        self, calls: list[WireCall], conversation: str, receipt: Receipt | None, *, tells: bool
+    ) -> list[Misread]:
+        with self._conversations.open(conversation) as state:
+            shown = state.shown_for(receipt) if calls else None
+            if shown is None:
+                return []
+            return [misread for call in calls for misread in state.verifier.check(call.part, shown, tells=tells)]
 
     def _serve(self, call: Call, state: Conversation) -> Result:
         result = served(call, state, self._settings, self._before_pass, self._handoffs)

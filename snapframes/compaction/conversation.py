@@ -9,13 +9,15 @@ from dataclasses import asdict, dataclass, field
 from weakref import WeakSet, WeakValueDictionary
 
 from snapframes.archive.log import Log
+from snapframes.archive.misread_log import MisreadLog
 from snapframes.archive.recall import Recall, UnknownRecordError, meant_pass
 from snapframes.archive.store import Store
 from snapframes.compaction.assembly import Assembler
 from snapframes.compaction.corrections import Corrections
-from snapframes.compaction.ledger import Ledger
+from snapframes.compaction.ledger import Ledger, Receipt
 from snapframes.compaction.settings import Settings
-from snapframes.errors import ArchiveError
+from snapframes.compaction.verifying import Shown, Verifier
+from snapframes.errors import ArchiveError, InputError
 from snapframes.plan.state import Decision, Pass
 from snapframes.redaction import redacted_message
 from snapframes.summary.background import Preparation
@@ -32,6 +34,7 @@ _WARM_CONVERSATIONS = 64
 # So many keep their ledger, which is small.
 _KNOWN_CONVERSATIONS = 20_000
 _WRONG_NAME = "recall was asked of the conversation %r, %s; give it the same conversation= as compact"
+_UNCHECKED = "a call was not checked for misreads, as it is not known which history of %r it is from; give its receipt="
 
 
 @dataclass(eq=False)
@@ -45,7 +48,7 @@ class _Account:
 class Conversation:
     """Only the holder of its lock may use it: see `Conversations.open`."""
 
-    def __init__(self, log: Log, account: _Account, settings: Settings) -> None:
+    def __init__(self, log: Log, misreads: MisreadLog, account: _Account, settings: Settings) -> None:
         self.log, self.ledger, self._account, self._settings = log, account.ledger, account, settings
         self.assembler = Assembler(settings.profile, settings.cache_marker)
         self._meter = Meter(settings.profile, settings.counter)
@@ -62,7 +65,9 @@ class Conversation:
         # Messages whose results were weighed for drawing and left as text.
         self.undrawn: WeakSet[Message] = WeakSet()
         self._recall: Recall | None = None
+        self._archived: Shown | None = None
         self.preparation: Preparation | None = None
+        self.verifier = Verifier(misreads, redact)
 
     @property
     def meter(self) -> Meter:
@@ -95,18 +100,47 @@ class Conversation:
 
     def recall_for(self, ref: str) -> Recall:
         log = self.log
-        # The branch that this process last served, unless it has served none or another has written since.
-        is_ours = self.request and self.passes_seen == len(log.passes)
-        latest = self.current if is_ours else next(reversed(log.passes), None)
         try:
-            made = meant_pass(log, ref, latest if latest and log.knows(latest) else None, self.ledger.openings)
+            made = self._meant_pass(ref)
         except UnknownRecordError:
             logger.warning(_WRONG_NAME, log.conversation, "which does not have the record that the model means")
             raise
         if not (log.passes or self.ledger.openings):
             logger.warning(_WRONG_NAME, log.conversation, "which has never been compacted")
+        return self._recall_of(made)
+
+    def shown_for(self, receipt: Receipt | None) -> Shown | None:
+        """Return the request with this receipt, or else the last: from memory, or as far as it is archived."""
+        if receipt and ((shown := self.verifier.served(receipt.history)) or not receipt.ref):
+            return shown
+        self.refresh()
+        if not self.log.passes:
+            return None
+        try:
+            made = self._meant_pass(receipt.ref if receipt else "")
+        except InputError:
+            logger.warning(_UNCHECKED, self.log.conversation)
+            return None
+        if receipt is None and self._served_last and (shown := self.verifier.served(None)):
+            return shown
+        if made is None:
+            return None
+        if self._archived is None or not self._archived.made or self._archived.made.sequence != made.sequence:
+            self._archived = Shown(self.log.read(made), self._recall_of(made).blocks, self.log.envelope(made))
+        return self._archived
+
+    @property
+    def _served_last(self) -> bool:
+        """Whether this process has served a request, and no other has written a pass since."""
+        return self.request is not None and self.passes_seen == len(self.log.passes)
+
+    def _meant_pass(self, ref: str) -> Pass | None:
+        latest = self.current if self._served_last else next(reversed(self.log.passes), None)
+        return meant_pass(self.log, ref, latest if latest and self.log.knows(latest) else None, self.ledger.openings)
+
+    def _recall_of(self, made: Pass | None) -> Recall:
         if self._recall is None or not self._recall.is_of(made):
-            self._recall = Recall(log, made, self._settings.typed)
+            self._recall = Recall(self.log, made, self._settings.typed)
         return self._recall
 
     def fork_warnings(self, messages: Sequence[Message], base: Pass | None) -> tuple[str, ...]:
@@ -166,10 +200,10 @@ class Conversations:
     @contextmanager
     def open(self, name: str) -> Iterator[Conversation]:
         """Calls on one conversation run in turn."""
-        log = Log(self._store, name)
+        log, misreads = Log(self._store, name), MisreadLog(self._store, name)
         with self._lock:
             account = self._known.pop(name, None) or self._in_use.setdefault(name, _Account())
-            conversation = self._warm.pop(name, None) or Conversation(log, account, self._settings)
+            conversation = self._warm.pop(name, None) or Conversation(log, misreads, account, self._settings)
             self._known[name], self._warm[name] = account, conversation
             if len(self._known) > _KNOWN_CONVERSATIONS:
                 self._known.popitem(last=False)

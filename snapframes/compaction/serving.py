@@ -17,6 +17,7 @@ from snapframes.compaction.report import Report, Result
 from snapframes.compaction.sealing import blank_pass, stored
 from snapframes.compaction.settings import PinTests, Settings, pin_tests
 from snapframes.compaction.turn import Turn
+from snapframes.compaction.verifying import Shown
 from snapframes.errors import CannotFitError
 from snapframes.policies.reasons import Reason
 from snapframes.transcript.message import history_digest
@@ -74,6 +75,8 @@ def served(
     receipt = Receipt(log.conversation, digest, made.ref if made else "", size, turn.sizes.meter.scale, retry)
     ledger.last_receipt, ledger.last_request_at = receipt, call.now
     conversation.current, conversation.passes_seen = made, len(log.passes)
+    envelope = call.request.settings, [message.raw for message in call.request.preamble]
+    conversation.verifier.remember(Shown(made, turn.history.blocks, envelope, digest))
     return result_of(turn, decided, conversation, receipt)
 
 

@@ -1,0 +1,66 @@
+"""The parts of a tool call that may come from the history. What the model writes afresh is left out."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from snapframes.activity.commands import without_documents
+from snapframes.activity.files import changes_files
+from snapframes.transcript.message import Part
+from snapframes.transcript.parts import arguments_object
+
+_OLD_TEXT = re.compile(r"old_?(?:string|str|text|content|code)?|search|find", re.IGNORECASE)
+_NEW_TEXT = re.compile(r"new(?:_\w+|[A-Z]\w+)?|replace(?:ment|_?[wW]ith)?|(?:file|insert)_?[tT]ext")
+_FILE_BODY = re.compile(r"contents?|text|body|data|code|source", re.IGNORECASE)
+_PATH = re.compile(r"\w*(?:path|file|file_?name)", re.IGNORECASE)
+_PATCH = re.compile(r"^(?:\*\*\* Begin Patch|@@)", re.MULTILINE)
+_PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Delete) File:|---) (?:a/)?(\S+)", re.MULTILINE)
+
+
+class Citation(NamedTuple):
+    """A `quote` must match what it quotes whole. In any other text, only the names and numbers come from elsewhere."""
+
+    text: str
+    is_quote: bool = False
+
+
+def citations_of(call: Part) -> Iterator[Citation]:
+    fields = list(_fields(call.raw if call.native else arguments_object(call.arguments), ""))
+    is_edit = changes_files(call)
+    has_body = any(_NEW_TEXT.fullmatch(key) or (is_edit and _FILE_BODY.fullmatch(key)) for key, _ in fields)
+    creates_file = has_body and not any(_OLD_TEXT.fullmatch(key) and text for key, text in fields)
+    for key, text in fields:
+        if _NEW_TEXT.fullmatch(key) or (is_edit and _FILE_BODY.fullmatch(key)):
+            continue
+        if _OLD_TEXT.fullmatch(key) and has_body:
+            yield Citation(text, is_quote=True)
+        elif creates_file and _PATH.fullmatch(key):
+            yield Citation(text.replace("\\", "/").rpartition("/")[0])
+        elif _PATCH.search(text):
+            yield from _cited_by_patch(text)
+        else:
+            yield Citation(without_documents(text))
+
+
+def _cited_by_patch(patch: str) -> Iterator[Citation]:
+    """Yield the files that it changes, and what each hunk says that the file holds now."""
+    yield from map(Citation, _PATCHED_FILE.findall(patch))
+    old_lines = (line for line in patch.split("\n") if not line.startswith("+"))
+    for is_hunk, lines in groupby(old_lines, lambda line: line[:1] in " -" and not line.startswith("--- ")):
+        if is_hunk:
+            yield Citation("\n".join(line[1:] for line in lines), is_quote=True)
+
+
+def _fields(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _fields(inner, str(name))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _fields(inner, key)
+    elif isinstance(value, str):
+        yield key, value
+    elif type(value) in (int, float) and abs(value) < 1e100:
+        # Gemini sends every number as a float.
+        yield key, str(value).removesuffix(".0")
