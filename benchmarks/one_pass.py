@@ -1,6 +1,8 @@
-"""How much of each long English transcript is still in sight after one pass with default settings.
+"""How much of each long English transcript is still in sight after one pass with the defaults of `compact`.
 
-python benchmarks/one_pass.py TRANSCRIPTS [--model M] [--share 0.2] [--recall-tool]
+python benchmarks/one_pass.py TRANSCRIPTS [--model M] [--share 0.2] [--recall-tool] [--goes-on]
+
+With --goes-on the pass is an agent's, which leaves room for later turns.
 """
 
 import argparse
@@ -22,6 +24,7 @@ def main():
     parser.add_argument("--model", default="claude-opus-5")
     parser.add_argument("--share", type=float, default=0.2)
     parser.add_argument("--recall-tool", action="store_true")
+    parser.add_argument("--goes-on", action="store_true")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     profile, rows, chars, lost = profile_for(arguments.model), [], 0, 0
@@ -29,7 +32,8 @@ def main():
         body = source.body(source.codec_for(profile, profile.wire_format), profile.model)
         if (size := count_tokens(body, profile)) < LEAST_TOKENS:
             continue
-        compactor = Compactor(profile, int(size * arguments.share), typed=source.typed)
+        tail = None if arguments.goes_on else "fill"
+        compactor = Compactor(profile, int(size * arguments.share), typed=source.typed, tail=tail)
         if arguments.recall_tool:
             body["tools"] = [*body.get("tools", ()), compactor.recall_tool()]
         report = compactor.plan(body)

@@ -1,8 +1,9 @@
 """Time and peak memory as the input grows, on awkward input, and from a cold start. Each case is a new process.
 
-    python benchmarks/scaling.py [sizes|plans|awkward|start] [--log FILE]
+    python benchmarks/scaling.py [sizes|plans|awkward|start] [--log FILE] [--against CHECKOUT]
 
-`start` times whole commands, and converts FILE if one is given. The other parts need Linux or macOS.
+`start` times whole commands, and converts FILE if one is given. `plans` also times another checkout, if one is given.
+All parts but `start` need Linux or macOS.
 """
 
 import argparse
@@ -77,9 +78,9 @@ def measure(job, size, kind):
     print(json.dumps([seconds, peak / MILLION]))
 
 
-def run(job, size, kind=""):
+def run(job, size, kind="", script=__file__):
     done = subprocess.run(
-        [sys.executable, __file__, "--measure", job, str(size), kind], stdout=subprocess.PIPE, check=True
+        [sys.executable, script, "--measure", job, str(size), kind], stdout=subprocess.PIPE, check=True
     )
     return json.loads(done.stdout)
 
@@ -94,10 +95,16 @@ def sizes():
         print(f"{job}, the same with an emoji every 5,000: {seconds:.2f} s, {peak:.0f} MB")
 
 
-def plans():
+def plans(against):
     for blocks in (5000, 50_000):
-        print(f"plan, {blocks:,} blocks: {run('plan', blocks, 'blocks')[0]:.2f} s")
-    seconds = {turns: later_passes(turns) for turns in (300, 3000)}
+        ours = run("plan", blocks, "blocks")[0]
+        print(f"plan, {blocks:,} blocks: {ours:.2f} s")
+        if against:
+            theirs = run("plan", blocks, "blocks", against / "benchmarks" / "scaling.py")[0]
+            print(f"  {ours / theirs:.2f} of the other checkout's {theirs:.2f} s")
+    # The runs take turns and each pass has the best of three, so that the machine's load favours neither.
+    runs = [{turns: later_passes(turns) for turns in (300, 3000)} for _ in range(3)]
+    seconds = {turns: list(map(min, *(each[turns] for each in runs))) for turns in (300, 3000)}
     for turns, each in seconds.items():
         print(f"passes after {turns:,} turns: {', '.join(f'{one:.2f}' for one in each)} s")
     print(f"on average {sum(seconds[3000]) / sum(seconds[300]):.2f} times as long")
@@ -154,6 +161,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=("sizes", "plans", "awkward", "start"), nargs="?")
     parser.add_argument("--log", type=Path)
+    parser.add_argument("--against", type=Path)
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
@@ -161,7 +169,7 @@ def main():
         return measure(job, int(size), kind)
     for name, part in (
         ("sizes", sizes),
-        ("plans", plans),
+        ("plans", lambda: plans(arguments.against)),
         ("awkward", awkward),
         ("start", lambda: start(arguments.log)),
     ):

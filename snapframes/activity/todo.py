@@ -19,14 +19,15 @@ def latest_plan(blocks: Sequence[Block]) -> tuple[int, str] | None:
     """Its block number and text. A tool's plan wins over a later one in prose, unless the user spoke between them."""
     in_prose = None
     for block in reversed(blocks):
-        if block.kind is Kind.CALL and block.tool in ("TaskCreate", "TaskUpdate"):
+        part = block.part
+        if part.kind is Kind.CALL and part.tool in ("TaskCreate", "TaskUpdate"):
             # Built up call by call, so no single block shows it, even in the tail.
             return _task_list(blocks)
-        if block.kind is Kind.CALL and _PLAN_TOOL.fullmatch(block.tool.rpartition("__")[2]):
+        if part.kind is Kind.CALL and _PLAN_TOOL.fullmatch(part.tool.rpartition("__")[2]):
             return block.number, block.text
-        if in_prose and block.kind is Kind.USER:
+        if in_prose and part.kind is Kind.USER:
             break
-        if block.kind is Kind.ASSISTANT and not in_prose and _is_plan(block.text):
+        if part.kind is Kind.ASSISTANT and not in_prose and _is_plan(block.text):
             in_prose = block.number, block.text
     return in_prose
 

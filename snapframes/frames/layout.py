@@ -45,6 +45,11 @@ class Canvas:
         glyph_px = self.atlas.advance[list(b"the quick_fox(1)")].mean() * self.atlas.shape.pitch_px
         return float(self.width * self.height / glyph_px / self.frame_tokens)
 
+    @cached_property
+    def is_priced_flat(self) -> bool:
+        """Whether a frame that is nearly empty costs as much as a full one."""
+        return self.tokens_for(1 / self.height) == self.frame_tokens
+
     def tokens_for(self, frames: float) -> int:
         """Return the price of text that fills this many frames. The last one is cropped where that is cheaper."""
         whole = math.ceil(frames) - 1

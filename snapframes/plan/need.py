@@ -20,7 +20,7 @@ _SUBJECT = re.compile(r"(?<![\w.-])[\w-]++\.[A-Za-z]\w{0,7}\b(?![/:])")
 
 def need_per_char(blocks: Sequence[Block], last_number: int, weights: NeedWeights) -> NDArray[np.float64]:
     """Return each block's need for each of its characters. Only the ratios between blocks mean anything."""
-    need: NDArray[np.float64] = np.exp(features(blocks, last_number) @ np.array(astuple(weights)))
+    need: NDArray[np.float64] = np.exp((features(blocks, last_number) * astuple(weights)).sum(axis=1))
     return need
 
 

@@ -21,6 +21,7 @@ from snapframes.plan.need import OUTPUT_KINDS
 from snapframes.plan.repeats import FEWEST_CHARS, folded_repeats
 from snapframes.plan.settings import PassSettings, Removal
 from snapframes.plan.state import Protection
+from snapframes.plan.sums import weighted_sum
 from snapframes.tokens.meter import Size
 from snapframes.transcript.history import Block, History
 from snapframes.transcript.message import Kind
@@ -118,7 +119,7 @@ class Options:
 
     @cached_property
     def protected_tokens(self) -> float:
-        return float(self.text_tokens @ (self._protected & ~self._pastes))
+        return weighted_sum(self.text_tokens, self._protected & ~self._pastes)
 
     @cached_property
     def fidelities(self) -> Floats:
@@ -201,7 +202,7 @@ class Options:
     def value(self, forms: Indexes, choice: Choice) -> float:
         """Return the sum of need times fidelity over what is shown."""
         attached = choice[ATTACHED] * self.media[0] * self._settings.tuning.attachment_chars_per_token
-        return float(self.need @ (self.chars * choice[SHARE] * self.fidelities[forms] + attached))
+        return weighted_sum(self.need, self.chars * choice[SHARE] * self.fidelities[forms] + attached)
 
     @cached_property
     def _pastes(self) -> NDArray[np.bool_]:

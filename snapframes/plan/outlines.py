@@ -77,19 +77,22 @@ class Surroundings:
         first = max(self._earlier_tail.cut, 1 if history.record else 0)
         self.cuts = [first, *history.cuts[bisect_left(history.cuts, first + 1) :]]
         self._tails: dict[int, tuple[Tail, Size]] = {}
-        self._kept_sizes: dict[Start, Size] = {}
+        self.kept_size = cache(self._measure_kept)
         self._record_size = cache(self._measure_record)
 
     @cached_property
     def protections(self) -> dict[int, Protection]:
         history, settings = self.history, self._settings
         needed = essentials(history, settings)
-        old = [block for block in history.blocks_between(0, self.cuts[-1]) if block.number not in needed]
+
+        def is_old(block: Block) -> bool:
+            return block.message_index < self.cuts[-1] and block.number not in needed
+
         room = settings.budget - self._record_size(self.cuts[-1]).tokens - settings.fixed.tokens - self._tokens(needed)
         typed_room = settings.typed_budget
         if self._allowed.removal is Removal.ALL:
             typed_room = min(typed_room, settings.target // 2)
-        return affordable(history, old, settings, self._allowed, room, self._last_round_tokens, typed_room) | needed
+        return affordable(history, is_old, settings, self._allowed, room, self._last_round_tokens, typed_room) | needed
 
     @cached_property
     def starts(self) -> list[Start]:
@@ -179,12 +182,8 @@ class Surroundings:
     def size_around(self, outline: Outline) -> Size:
         """Return the size of the whole request but for the new segment."""
         start, cut, settings = outline.start, outline.cut, self._settings
-        if start not in self._kept_sizes:
-            legend = [wording.LEGEND] if any(segment.has_frames for segment in start.kept) else []
-            pieces = [piece for segment in start.kept for piece in segment.pieces]
-            self._kept_sizes[start] = pieces_size([*legend, *pieces], settings)
         record = self._record_size(cut, is_bare=outline.is_bare) if cut else Size()
-        return total([settings.fixed, self.tail(cut)[1], record, self._kept_sizes[start]])
+        return total([settings.fixed, self.tail(cut)[1], record, self.kept_size(start)])
 
     def tail(self, cut: int) -> tuple[Tail, Size]:
         if cut not in self._tails:
@@ -237,6 +236,10 @@ class Surroundings:
         blocks, meter = map(self.history.block, numbers), self._settings.meter
         return sum(meter.parts(self.history.messages[b.message_index])[b.part_index].tokens for b in blocks)
 
+    def _measure_kept(self, start: Start) -> Size:
+        legend = [wording.LEGEND] if any(segment.has_frames for segment in start.kept) else []
+        return pieces_size([*legend, *(piece for segment in start.kept for piece in segment.pieces)], self._settings)
+
     def _measure_record(self, cut: int, *, is_bare: bool = False) -> Size:
         """Return the size of the record's guide and closing lines."""
         closing = f"{ending(self.history.last_number(cut), _COSTLY_REF)}\n{self.closing(cut, is_bare=is_bare)}"
@@ -250,8 +253,11 @@ class Surroundings:
         gone, facts = [], []
         # With a larger budget than the last pass had, all of the history is weighed again.
         if base and self._settings.budget <= base.budget:
-            decisions = (decision for segment in segments for decision in segment.decisions)
-            gone = [d for d in decisions if d.is_gone and d.number not in self.protections]
+            decisions, protected = (
+                (decision for segment in segments for decision in segment.decisions),
+                self.protections,
+            )
+            gone = [decision for decision in decisions if decision.is_gone and decision.number not in protected]
             facts = [fact for segment in segments for fact in segment.facts]
         heads: list[tuple[Segment, ...]] = [()]
         if record:

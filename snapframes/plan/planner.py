@@ -25,6 +25,7 @@ from snapframes.plan.solver import Correction, Room, Solution, Solver, Task
 from snapframes.plan.stand_ins import StandIns, Vacancy
 from snapframes.plan.state import Fate, Origin, Pass, Segment, Tail
 from snapframes.plan.summaries import Summary, with_summary
+from snapframes.plan.sums import weighted_sum
 from snapframes.tokens.meter import Size, total
 from snapframes.transcript.history import Block, History
 
@@ -231,10 +232,11 @@ class _Planner:
         token_value = values[-1] / max(1.0, candidates[-1].solution.tokens)
 
         def worth(place: int) -> float:
-            kept = candidates[place].outline.start.kept
-            tokens = [pieces_size(segment.pieces, self._settings).tokens for segment in kept]
-            inherited = tokens[0] if kept and kept[0].origin is Origin.INHERITED else 0
-            return values[place] + token_value * (sum(tokens) * tuning.cache_price + inherited * tuning.inherited_worth)
+            start = candidates[place].outline.start
+            inherited = [piece for kept in start.kept if kept.origin is Origin.INHERITED for piece in kept.pieces]
+            cached_worth = self._around.kept_size(start).tokens * tuning.cache_price
+            inherited_worth = pieces_size(inherited, self._settings).tokens * tuning.inherited_worth
+            return values[place] + token_value * (cached_worth + inherited_worth)
 
         return candidates[max(range(len(candidates)), key=worth)]
 
@@ -282,9 +284,8 @@ class _Planner:
         return next(forms, len(self._ladder))
 
     def _chars(self, candidate: _Candidate) -> float:
-        return float(
-            self._options(candidate.outline.start, candidate.outline.cut).chars @ candidate.solution.choice[SHARE]
-        )
+        options = self._options(candidate.outline.start, candidate.outline.cut)
+        return weighted_sum(options.chars, candidate.solution.choice[SHARE])
 
     def _try(self, candidate: _Candidate, correction: Correction) -> _Trial:
         """Lay a candidate out, to learn its exact price and what the estimates got wrong."""

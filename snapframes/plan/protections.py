@@ -1,6 +1,6 @@
 """Which old blocks stay whole as text. A protection is not a special case: it takes a block's other options away."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from snapframes.activity.files import latest_file_blocks
 from snapframes.plan.options import LABEL_TOKENS
@@ -20,14 +20,14 @@ def essentials(history: History, settings: PassSettings) -> dict[int, Protection
 
 def affordable(
     history: History,
-    blocks: Sequence[Block],
+    is_candidate: Callable[[Block], bool],
     settings: PassSettings,
     allowed: Allowed,
     room: int,
     last_round_tokens: int,
     typed_room: int,
 ) -> dict[int, Protection]:
-    """Return those of `blocks` that stay text as far as `room` goes, most important first.
+    """Return the candidates that stay text as far as `room` goes, most important first.
 
     Typed text goes shortest first, since a rule is short and a pasted log is long.
     """
@@ -40,13 +40,13 @@ def affordable(
         """Protect each that still fits in `most` tokens, and return the tokens taken."""
         taken = 0
         for block in wanted:
-            if block.number in numbers and block.number not in granted and taken + tokens(block) <= most:
+            if is_candidate(block) and block.number not in granted and taken + tokens(block) <= most:
                 granted[block.number] = protection
                 taken += tokens(block)
         return taken
 
     granted: dict[int, Protection] = {}
-    numbers, tuning = {block.number for block in blocks}, settings.tuning
+    tuning = settings.tuning
     # A last round that ends in output can be cut, so it gives way to the orders. It comes before the rest.
     can_give_way = bool(history.messages) and history.messages[-1].role != "assistant"
     left = for_orders = (room - (0 if can_give_way else last_round_tokens)) * tuning.orders_share
@@ -58,14 +58,15 @@ def affordable(
     if settings.pastes_give_way:
         left = min(left, for_the_rest - (for_orders - left))
     # Of a request that was repeated word for word, such as "continue", only the latest stays text.
-    latest_copies = {block.text or block.number: block for block in blocks if block.part.kind is Kind.USER}
+    requests = (block for request in history.requests for block in request if is_candidate(block))
+    latest_copies = {block.text or block.number: block for block in requests}
     typed = sorted(latest_copies.values(), key=lambda block: (tokens(block), -block.number))
     left -= grant(typed, Protection.TYPED, min(left, typed_room))
     left -= grant(skills[::-1], Protection.INSTRUCTIONS, left)
 
     # A policy's wishes get no more than half of what is left, so that they leave room for a summary.
     left /= 2
-    head = [block for block in blocks if block.message_index < allowed.head_messages and block.kind is not Kind.OTHER]
-    left -= grant(head, Protection.HEAD, left)
+    head = history.blocks_between(0, min(allowed.head_messages, len(history.messages)))
+    left -= grant([block for block in head if block.kind is not Kind.OTHER], Protection.HEAD, left)
     grant(latest_file_blocks(history.blocks, allowed.recent_files), Protection.RECENT_FILE, left)
     return granted

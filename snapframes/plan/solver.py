@@ -14,12 +14,13 @@ import numpy as np
 from snapframes.plan.exact_strings import strings_shares
 from snapframes.plan.options import ATTACHED, FORM, SHARE, Choice, Downgrades, Indexes, Options
 from snapframes.plan.settings import PassSettings
+from snapframes.plan.sums import weighted_sum
 
 # Rows end short, and frames have headers.
 _LAYOUT_WASTE = 1.04
 _FRAMES_LINE_TOKENS = 20
-# The last block to be cut is cut to a multiple of this share.
-_CUT_STEPS = 4096
+# The last block to be cut is cut to within this many characters.
+_CUT_STEP_CHARS = 64
 
 
 class Room(NamedTuple):
@@ -130,21 +131,22 @@ class Solver:
         # The last downgrade need not be taken in full: a head and an end of its block can use the room that is left.
         block = downgrades.blocks[last]
         before, after = downgrades.applied(start, last)[SHARE, block], choice[SHARE, block]
-        shortest = self._settings.tuning.shortest_excerpt_chars / max(1, len(self._options.texts[block]))
+        chars = max(1, len(self._options.texts[block]))
+        shortest, most_steps = self._settings.tuning.shortest_excerpt_chars / chars, math.ceil(chars / _CUT_STEP_CHARS)
 
         def partly(steps: int) -> Choice:
-            share = before + (after - before) * steps / _CUT_STEPS
-            choice[SHARE, block] = share if share >= shortest and steps < _CUT_STEPS else after
+            share = before + (after - before) * steps / most_steps
+            choice[SHARE, block] = share if share >= shortest and steps < most_steps else after
             return choice
 
-        return self._priced(partly(_least(_CUT_STEPS, lambda steps: self._if_it_fits(partly(steps)))))
+        return self._priced(partly(_least(most_steps, lambda steps: self._if_it_fits(partly(steps)))))
 
     def _within_route(self, choice: Choice) -> Choice:
         """Remove the oldest attachments that break the route's limits. Removing text first would not mend those."""
         options, room = self._options, self._task.room
         attached = choice[ATTACHED] * options.media[1:]
         for_frames = math.ceil((options.frames[-1] * choice[SHARE]).sum() * _LAYOUT_WASTE)
-        for_text = float(options.text_bytes @ choice[SHARE])
+        for_text = weighted_sum(options.text_bytes, choice[SHARE])
         limits = max(room.images // 2, room.images - for_frames), max(room.bytes // 2, room.bytes - for_text)
         from_newest = np.cumsum(attached[:, ::-1], axis=1)[:, ::-1]
         choice[ATTACHED, (from_newest > np.array(limits)[:, None]).any(axis=0) & options.detachable] = 0
@@ -152,11 +154,17 @@ class Solver:
 
     def _priced(self, choice: Choice) -> Solution:
         """Under a flat price, what would spill into one more frame may be cheaper as text; and so may all of it."""
-        room, choice = self._task.room, self._options.with_short_results(choice)
-        attached_images = int(self._options.media[1] @ choice[ATTACHED])
+        options, room = self._options, self._task.room
+        choice = options.with_short_results(choice)
+        attached_images = int(weighted_sum(options.media[1], choice[ATTACHED]))
         solutions = [self._with_frames(choice, min(room.frames, room.images - attached_images))]
-        frames = solutions[0].images - attached_images
-        solutions += [self._with_frames(choice, fewer) for fewer in sorted({0, frames - 1}) if 0 <= fewer < frames]
+        frames, fewer = solutions[0].images - attached_images, set()
+        if any(rung.canvas.is_priced_flat for rung in options.ladder):
+            fewer.add(frames - 1)
+        as_text = weighted_sum(options.text_tokens, choice[SHARE]) + self._correction.tokens
+        if as_text < solutions[0].tokens or solutions[0].bytes > room.bytes:
+            fewer.add(0)
+        solutions += [self._with_frames(choice, count) for count in sorted(fewer) if 0 <= count < frames]
         return min(solutions, key=lambda solution: (solution.bytes > room.bytes, solution.tokens))
 
     def _with_frames(self, choice: Choice, most_frames: int) -> Solution:
@@ -166,20 +174,20 @@ class Solver:
         as_text, text_bytes = options.text_tokens * shares, options.text_bytes * shares
         unit_frames = options.frames[forms, np.arange(len(forms))]
         frames = unit_frames * shares * self._waste[forms]
-        media_tokens, images, media_bytes = options.media @ choice[ATTACHED]
+        media_tokens, images, media_bytes = (weighted_sum(amounts, choice[ATTACHED]) for amounts in options.media)
         drawn_tokens = unit_frames * self._waste[forms] * self._frame_tokens[forms]
         is_cheaper = (forms > 0) & (drawn_tokens * self._settings.tuning.frame_margin < options.text_tokens)
-        gone_tokens = float(np.where(is_cheaper, drawn_tokens, options.text_tokens) @ (shares == 0))
+        gone_tokens = weighted_sum(np.where(is_cheaper, drawn_tokens, options.text_tokens), shares == 0)
 
         drawn = is_cheaper & (shares > 0)
         size_bytes = text_bytes.sum() + media_bytes + correction.bytes
         added_bytes = np.where(drawn, options.glyphs * shares * self._settings.glyph_bytes - text_bytes, 0)
         drawn &= np.maximum.accumulate(np.cumsum(added_bytes)) <= task.room.bytes - size_bytes
-        tokens, written_tokens, by_form = float(media_tokens), 0.0, [0.0] * len(self._waste)
+        tokens, written_tokens, by_form = media_tokens, 0.0, [0.0] * len(self._waste)
         for form in range(len(options.ladder), 0, -1):
             wanted = drawn & (forms == form)
             drawn &= ~wanted | (np.cumsum(frames * wanted) <= most_frames)
-            if used := float(frames @ (drawn & wanted)):
+            if used := weighted_sum(frames, drawn & wanted):
                 tokens += options.ladder[form - 1].canvas.tokens_for(used) * self._with_strings[form]
                 written_tokens += _FRAMES_LINE_TOKENS
                 by_form[form] = used / self._waste[form]
@@ -187,7 +195,7 @@ class Solver:
         if drawn.any():
             tokens += task.legend_tokens
 
-        written_tokens += float(as_text @ ~drawn)
+        written_tokens += weighted_sum(as_text, ~drawn)
         stand_in_tokens = task.stand_in_tokens(gone_tokens)
         newest_form = forms[forms > 0][-1] if forms.any() else 0
         return Solution(
@@ -199,7 +207,7 @@ class Solver:
             tokens=tokens + written_tokens + stand_in_tokens + correction.tokens,
             ahead_tokens=task.ahead_tokens * options.densities[newest_form],
             images=int(images),
-            bytes=float(size_bytes + added_bytes @ drawn),
+            bytes=float(size_bytes) + weighted_sum(added_bytes, drawn),
         )
 
 

@@ -10,11 +10,12 @@ from snapframes.transcript.harnesses import is_notification, text_framing
 from snapframes.transcript.json_values import DECODER, MAX_NESTING, too_deep
 from snapframes.transcript.message import Kind, Media, Part, Role
 
+# Each choice starts with a plain letter or sign, which lets the search skip ahead.
 _FAILED = re.compile(
-    r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"exit_code": ?)-?[1-9]|^(?:Error|ERROR|error|fatal)\b'
-    r"|^Traceback \(most recent|^(?:--- )?FAIL(?:ED)?\b|<tool_use_error>",
-    re.MULTILINE,
+    r'<returncode>-?[1-9]|Exit [Cc]ode:? -?[1-9]|exit(?: [Cc]ode:?|ed with code) -?[1-9]|"exit_code": ?-?[1-9]'
+    r"|\n(?:(?:Error|ERROR|error|fatal|(?:--- )?FAIL(?:ED)?)\b|Traceback \(most recent)|<tool_use_error>"
 )
+_HEAD_CHARS, _END_CHARS = 300, 600
 _BLOBS = ("encrypted_content", "encrypted_index", "signature", "thoughtSignature", "thought_signature")
 _CACHE_KEYS = ("cache_control", "prompt_cache_breakpoint")
 # A path is repeated for each field under it, so below a longer one the value stays JSON.
@@ -58,7 +59,9 @@ def user_text_kind(text: str) -> Kind:
 
 def looks_failed(part: Part) -> bool:
     """Most formats have no error flag, so the two ends of the output are read too."""
-    return part.is_error or bool(_FAILED.search(part.text[:300]) or _FAILED.search(part.text[-600:]))
+    text = part.text
+    ends = text if len(text) <= _END_CHARS else f"{text[:_HEAD_CHARS]}\n{text[-_END_CHARS:]}"
+    return part.is_error or _FAILED.search(f"\n{ends}") is not None
 
 
 def arguments_object(arguments: Any) -> dict[str, Any]:
