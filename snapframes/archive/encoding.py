@@ -40,6 +40,7 @@ _FRAME_FIELDS = ("width", "height", "tokens", "shape", "shape_version")
 MALFORMED = (zlib.error, ValueError, KeyError, TypeError, IndexError)
 # About what one decision takes in a stored segment.
 _DECISION_BYTES = 20
+_CHARS_PER_PACKED_BYTE = 3
 
 # Each takes bytes to store and gives the object's name, or the reverse.
 Put = Callable[[bytes], str]
@@ -88,6 +89,7 @@ def segment_value(segment: Segment, put: Put) -> Json:
         "facts": segment.facts,
         "summary": segment.summary,
         "origin": segment.origin,
+        "altered": segment.altered,
     }
 
 
@@ -106,8 +108,9 @@ def segment_from(value: Json, get: Get) -> Segment:
     value = upgraded_segment(value)
     pieces, decisions = map(piece_from, value["pieces"]), map(_decision_from, value["decisions"])
     facts = tuple(Fact(turn, number, Topic(topic), text) for turn, number, topic, text in value["facts"])
+    altered = tuple((number, text) for number, text in value.get("altered", ()))
     return Segment(
-        tuple(pieces), tuple(decisions), value["last_frame"], facts, value["summary"], Origin(value["origin"])
+        tuple(pieces), tuple(decisions), value["last_frame"], facts, value["summary"], Origin(value["origin"]), altered
     )
 
 
@@ -133,6 +136,7 @@ def _totals(made: Pass) -> Json:
 def _bytes_of(segment: Segment) -> int:
     frames = sum(len(frame.png) for frame in segment.frames)
     text = sum(len(piece) for piece in segment.pieces if isinstance(piece, str))
+    text += sum(len(shown) for _, shown in segment.altered) // _CHARS_PER_PACKED_BYTE
     attachments = sum(len(piece.media.data) for piece in segment.pieces if isinstance(piece, Attachment))
     return frames + text + attachments + len(segment.decisions) * _DECISION_BYTES
 

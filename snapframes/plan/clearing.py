@@ -83,5 +83,5 @@ def _shown(block: Block, is_old: bool, rule: Clearing, recall_tool: str) -> tupl
     text, (head, end) = clean(block.text), rule.cut_chars
     if len(text) <= head + end:
         return None
-    removed = f"{len(text) - head - end:,} characters of #{block.number} removed here to save room{hint}"
-    return sendable(f"{text[:head]}\n[... {removed} ...]\n{text[len(text) - end :]}"), head + end, "cut by the rule"
+    cut = wording.with_cut_note(text[:head], text[len(text) - end :], block.number, len(block.text), recall_tool)
+    return sendable(cut), head + end, "cut by the rule"

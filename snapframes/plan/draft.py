@@ -47,6 +47,7 @@ class Draft:
     facts: tuple[Fact, ...] = ()
     # The text of a summary that is drawn, for the next one to start from.
     summary: str = ""
+    altered: tuple[tuple[int, str], ...] = field(default=(), repr=False)
 
     @property
     def sheets(self) -> list[Sheet]:
@@ -69,7 +70,8 @@ class Draft:
         for piece in self.pieces:
             pieces += draw(piece.pages, piece.canvas.atlas) if isinstance(piece, Sheet) else [piece]
         drawn = tuple((sheet.canvas.atlas.shape.name, sheet.pages[0].number, sheet.texts) for sheet in self.sheets)
-        return Segment(tuple(pieces), self.decisions, self.last_frame, self.facts, self.summary, drawn=drawn)
+        fields = tuple(pieces), self.decisions, self.last_frame, self.facts, self.summary
+        return Segment(*fields, altered=self.altered, drawn=drawn)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +102,9 @@ class Drafter:
             i: wording.block_entry(options.blocks[i], text, options.protections[i]) for i, text in by_form[0].items()
         }
         places = {index: (self._settings.meter.text(entry + "\n"), ()) for index, entry in entries.items()}
-        shown = Shown(Draft((), (), last_frame), choice, forms, dict(places))
+        texts = ((options.blocks[index], text) for of_form in by_form for index, text in of_form.items())
+        altered = tuple((block.number, text) for block, text in texts if text != block.text)
+        shown = Shown(Draft((), (), last_frame, altered=altered), choice, forms, dict(places))
         draft = shown.draft.followed_by("\n".join(entries.values()))
         for index in choice[ATTACHED].nonzero()[0].tolist():
             block = options.blocks[index]
@@ -188,11 +192,14 @@ class Drafter:
         media = size.media_tokens if is_attached else 0
         left = share * (len(options.texts[index]) + 1) / (len(block.text) + 1)
         as_text = round((size.tokens - size.media_tokens) * left) if form else tokens
-        whole_chars = len(options.texts[index]) if is_folded and share < 1 else len(block.text) - encoded
+        shown_chars = len(block.text) - encoded
+        if share < 1:
+            kept = wording.head_and_end(options.cleaned[index], int(len(options.texts[index]) * share))
+            shown_chars = sum(map(len, kept))
         return Decision(
             *(block.number, block.label, fate, reason, step),
             *(size.tokens, as_text + media, tokens + media),
-            *(len(block.text), int(whole_chars * share), frames),
+            *(len(block.text), shown_chars, frames),
             shape=options.ladder[form - 1].name if form else "",
             protection=protection,
         )

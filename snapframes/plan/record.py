@@ -93,7 +93,7 @@ def todo_entries(history: History, settings: PassSettings) -> list[tuple[int, st
     number, text = found
     most_chars = max(_SHORTEST_TODO_CHARS, int(settings.budget * settings.tuning.todo_share * _CHARS_PER_TOKEN))
     if len(text) > most_chars:
-        text = wording.cut_text(history.block(number), text, most_chars, settings.recall_tool)
+        text = wording.with_cut_note(*wording.head_and_end(text, most_chars), number, len(text), settings.recall_tool)
     is_older = bool(history.latest_request) and history.latest_request[0].number > number
     age = ", from before the live request" if is_older else ""
     return [(number, wording.entry(f"#{number} plan, the agent's latest{age}", text))]

@@ -18,7 +18,7 @@ from snapframes.plan.state import Attachment, Fate, Segment, Step
 from snapframes.transcript.history import History
 from snapframes.transcript.message import Json
 
-_LABEL = re.compile(r"\[#\d+-#(\d+) (summary|handoff)\]\n")
+SUMMARY_LABEL = re.compile(r"\[#\d+-#(\d+) (summary|handoff)\]\n")
 _IN_ITEM = "These blocks are in the compacted item that follows this message."
 _IN_FRAMES = "It is drawn in the frames that follow."
 # Plain prose has no more than this, so a summary of so many tokens is sure to fit the frames that were left for it.
@@ -93,7 +93,7 @@ def summary_in(segments: Sequence[Segment], history: History) -> Summary | None:
         if not any(decision.fate is Fate.SUMMARY for decision in segment.decisions):
             continue
         for piece in segment.pieces:
-            if isinstance(piece, str) and (label := _LABEL.match(piece)):
+            if isinstance(piece, str) and (label := SUMMARY_LABEL.match(piece)):
                 end = history.block(int(label[1])).message_index + 1
                 end = next((cut for cut in history.cuts if cut >= end), end)
                 item = next((message.raw for message in item_messages(segment.pieces)), None)

@@ -98,15 +98,24 @@ def dropped_record_note(last: int) -> str:
     return f"[#1-#{last} folded]\nAn earlier record was removed to save room, but for the blocks that follow."
 
 
-def cut_text(block: Block, text: str, kept_chars: int, recall_tool: str) -> str:
-    """The head and the end, cut at line ends where one is near."""
+def head_and_end(text: str, kept_chars: int) -> tuple[str, str]:
+    """Return what a cut keeps. It falls on line ends where they are near."""
     head, end = text[: kept_chars * 3 // 5], text[len(text) - kept_chars * 2 // 5 :]
     if (line_end := head.rfind("\n", max(0, len(head) - 200))) > len(head) // 2:
         head = head[:line_end]
     if 0 <= (line_end := end.find("\n", 0, 200)) < len(end) // 2:
         end = end[line_end + 1 :]
-    removed = f"{len(text) - len(head) - len(end):,} characters of #{block.number} removed here to save room"
+    return head, end
+
+
+def with_cut_note(head: str, end: str, number: int, whole_chars: int, recall_tool: str) -> str:
+    removed = f"{whole_chars - len(head) - len(end):,} characters of #{number} removed here to save room"
     return f"{head}\n[... {removed}{_recall_hint(recall_tool)} ...]\n{end}"
+
+
+def cut_text(block: Block, text: str, kept_chars: int, recall_tool: str) -> str:
+    """Return the head and end of a block's cleaned `text`. The note counts the original's characters, as reports do."""
+    return with_cut_note(*head_and_end(text, kept_chars), block.number, len(block.text), recall_tool)
 
 
 def media_note(media: Media, *, kept: bool) -> str:
