@@ -44,12 +44,7 @@ class Archive:
     def restore(self, conversation: str = DEFAULT_CONVERSATION) -> Json:
         """The original request body, as it stood at the last pass or checkpoint."""
         log = Log(self.store, conversation)
-        made = self._latest(log)
-        envelope = log.envelope(made)
-        codec = CODECS[envelope["format"]]
-        messages = [plain(codec.written(message)[0]) for message in in_format(log.originals(made), codec)]
-        leading = [*envelope["body"].get(codec.messages_key, ()), *envelope["preamble"]]
-        return {**envelope["body"], codec.messages_key: leading + messages}
+        return original_body(log, self._latest(log))
 
     def block(self, number: int, conversation: str = DEFAULT_CONVERSATION) -> Block:
         return self.recall(conversation).block(number)
@@ -127,6 +122,15 @@ def _holdings(names: list[str]) -> str:
     return (
         f"it has {', '.join(map(repr, names[:10]))}{' and more' if len(names) > 10 else ''}" if names else "it is empty"
     )
+
+
+def original_body(log: Log, made: Pass) -> Json:
+    """Return the request body that a pass was made for."""
+    envelope = log.envelope(made)
+    codec = CODECS[envelope["format"]]
+    messages = [plain(codec.written(message)[0]) for message in in_format(log.originals(made), codec)]
+    leading = [*envelope["body"].get(codec.messages_key, ()), *envelope["preamble"]]
+    return {**envelope["body"], codec.messages_key: leading + messages}
 
 
 def restored_body(request: Request, messages: Sequence[Message], given: Pass | None, log: Log, *, as_list: bool) -> Any:

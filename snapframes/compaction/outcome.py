@@ -10,6 +10,7 @@ from snapframes.compaction.report import Report, Result
 from snapframes.compaction.turn import Sending, Turn
 from snapframes.plan.state import Decision, Fate, Origin, Pass, Step
 from snapframes.policies.reasons import Reason
+from snapframes.tokens.media import pixel_tokens
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Kind, Life, Message
 
@@ -19,12 +20,12 @@ _DROPPED = (
 )
 
 
-def result_of(turn: Turn, decided: Decided, conversation: Conversation, receipt: Receipt) -> Result:
+def result_of(turn: Turn, decided: Decided, conversation: Conversation, receipt: Receipt | None) -> Result:
     made, messages = decided.sending.made, turn.request.wire_messages(decided.sending.messages)
-    segments = made.segments if made else ()
+    segments, edits = (made.segments, made.tail.edits) if made else ((), ())
     report = report_of(turn, decided, conversation)
     frames = list(made.frames) if made else []
-    return Result(messages, turn.request.with_messages(messages), report, frames, receipt, segments)
+    return Result(messages, turn.request.with_messages(messages), report, frames, receipt, segments, edits)
 
 
 def report_of(turn: Turn, decided: Decided, conversation: Conversation) -> Report:
@@ -40,7 +41,8 @@ def report_of(turn: Turn, decided: Decided, conversation: Conversation) -> Repor
         warnings.append(_DROPPED)
     if edits_history and made:
         warnings += _what_the_pass_could_not_do(turn, made)
-    inherited_frames = turn.history.record.last_frame if turn.history.record and not dropped_record else 0
+    inherited = turn.history.record.frames if turn.history.record and not dropped_record else {}
+    inherited_tokens = sum(pixel_tokens(media, settings.profile) for media in inherited.values())
     return Report(
         model=settings.profile.model,
         format=turn.request.codec.name,
@@ -48,8 +50,8 @@ def report_of(turn: Turn, decided: Decided, conversation: Conversation) -> Repor
         budget=turn.sizes.budget,
         tokens_before=before,
         tokens_after=sending.size.tokens,
-        frames=len(frames) + inherited_frames,
-        frame_tokens=sum(frame.tokens for frame in frames),
+        frames=len(frames) + len(inherited),
+        frame_tokens=sum(frame.tokens for frame in frames) + inherited_tokens,
         images=sending.size.images,
         request_bytes=sending.size.bytes,
         savings=_savings(turn, sending, before),

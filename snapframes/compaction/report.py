@@ -7,7 +7,7 @@ from typing import Any
 
 from snapframes.compaction.ledger import Receipt
 from snapframes.frames.draw import Frame
-from snapframes.plan.state import Decision, Segment, ShapeUse
+from snapframes.plan.state import Decision, Edit, Segment, ShapeUse
 from snapframes.profiles.prices import prices_for
 from snapframes.profiles.profile import Profile
 from snapframes.summary.calls import ModelCall, dollars_of, spending
@@ -120,3 +120,4 @@ class Result:
     # Give it to `observe` or `recover` when the conversation may have several requests in flight.
     receipt: Receipt | None = field(default=None, repr=False, compare=False)
     _segments: tuple[Segment, ...] = field(default=(), repr=False, compare=False)
+    _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)

@@ -12,13 +12,14 @@ from snapframes.compaction.conversation import Conversation
 from snapframes.compaction.ledger import Receipt, Retry
 from snapframes.compaction.lineage import Lineage, trace
 from snapframes.compaction.outcome import report_of, result_of
-from snapframes.compaction.passes import PendingPass, decide
+from snapframes.compaction.passes import Decided, PendingPass, decide
 from snapframes.compaction.report import Report, Result
 from snapframes.compaction.sealing import blank_pass, stored
 from snapframes.compaction.settings import PinTests, Settings, pin_tests
 from snapframes.compaction.turn import Turn
 from snapframes.compaction.verifying import Shown
 from snapframes.errors import CannotFitError
+from snapframes.plan.state import Pass
 from snapframes.policies.reasons import Reason
 from snapframes.transcript.message import history_digest
 from snapframes.wire.request import Request
@@ -87,6 +88,13 @@ def planned(call: Call, conversation: Conversation, settings: Settings) -> Repor
     turn = _turn(call, lineage, history_digest(lineage.messages), conversation, settings, None)
     decided = decide(turn, conversation, Reason.MANUAL if call.force else None, None, dry=True)
     return report_of(turn, decided, conversation)
+
+
+def as_stored(request: Request, made: Pass, conversation: Conversation, settings: Settings) -> tuple[Result, Turn]:
+    """Return the result that a stored pass gave for `request`, its original history. Nothing is planned or written."""
+    lineage = Lineage(request.messages, latest=made, base=made)
+    turn = _turn(Call(request, (), made.time), lineage, made.digest, conversation, settings, None)
+    return result_of(turn, Decided(turn.under(made)), conversation, None), turn
 
 
 def _lineage(call: Call, log: Log, settings: Settings) -> Lineage:

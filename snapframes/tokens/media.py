@@ -52,6 +52,11 @@ def media_tokens(media: Media, profile: Profile) -> int:
     return size // _STREAM_BYTES_PER_TOKEN + 1
 
 
+def pixel_tokens(image: Media, profile: Profile) -> int:
+    """Return an image's price as a frame states it, without the few tokens that every image costs."""
+    return media_tokens(image, profile) - (profile.billing.per_image_tokens if profile.billing else 0)
+
+
 def _pdf_pages(data: bytes) -> int:
     from pypdf import PdfReader
 

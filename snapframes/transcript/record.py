@@ -6,7 +6,7 @@ Stored histories depend on the patterns here: they may be added to, never change
 import re
 from dataclasses import dataclass
 
-from snapframes.transcript.message import Message, Part
+from snapframes.transcript.message import Media, Message, Part
 
 FORMAT_VERSION = 1
 OPENING = f"[snapframes record v{FORMAT_VERSION}]"
@@ -15,7 +15,7 @@ _ANY_OPENING = re.compile(r"\[snapframes record v\d+\]")
 _ENDING = re.compile(r"\[#(\d{1,9}) ends the record, ref ([0-9a-f]+)\]")
 _ENTRY = re.compile(r"^(?=\[#\d)", re.MULTILINE)
 _ENTRY_LABEL = re.compile(r"\[#(\d{1,9}) (\w+)[^\]\n]*?(?:, (pinned|instructions))?\]")
-_FRAMES = re.compile(r"^\[#\d+-#\d+ frames? (?:\d+-)?(\d{1,9})\]", re.MULTILINE)
+_FRAMES = re.compile(r"^\[#\d+-#\d+ frames? (?:(\d{1,9})-)?(\d{1,9})\]", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,18 @@ class Record:
 
     @property
     def last_frame(self) -> int:
-        return max((int(number) for part in self.sealed for number in _FRAMES.findall(part.text)), default=0)
+        return max((int(number) for part in self.sealed for _, number in _FRAMES.findall(part.text)), default=0)
+
+    @property
+    def frames(self) -> dict[int, Media]:
+        """By number. They are the images that follow a line which announces them; any others are attachments."""
+        found: dict[int, Media] = {}
+        numbers = iter(range(0))
+        for part in self.sealed:
+            if line := _FRAMES.match(part.text):
+                numbers = iter(range(int(line[1] or line[2]), int(line[2]) + 1))
+            found.update((number, media) for media, number in zip(part.media, numbers, strict=False))
+        return found
 
     def entries(self, role: str) -> dict[int, str]:
         """The text entries of one role (or "pinned", or "instructions"), label included, by block number."""

@@ -1,39 +1,99 @@
 """The text on each frame, found by laying a segment's text out again."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from snapframes.frames.atlas import Atlas
-from snapframes.frames.glyphs import Run, glyph_run
-from snapframes.frames.layout import canvas_for, lay_out
+from snapframes.frames.draw import Frame
+from snapframes.frames.glyphs import Run, glyph_run, glyph_runs
+from snapframes.frames.layout import Page, canvas_for, lay_out
 from snapframes.frames.marks import is_line_break
-from snapframes.plan.state import Segment
+from snapframes.frames.noise import clean
+from snapframes.frames.shapes import SHAPE_NAMES
+from snapframes.plan.state import Decision, Fate, Segment, Step
+from snapframes.plan.summaries import SUMMARY_LABEL
 from snapframes.profiles.profile import Profile
-
-# A block's number, or 0 for a summary, and the stretch of its text that is on one frame.
-Stretch = tuple[int, str]
+from snapframes.transcript.history import Block
 
 
-def frame_texts(segments: Sequence[Segment], profile: Profile) -> list[list[Stretch]]:
-    """Return what each frame shows. A segment that was read from an archive has only pixels, and adds nothing."""
+class Stretch(NamedTuple):
+    """What one frame shows of a block, or of a summary if `number` is 0, and the rows of pixels that it takes."""
+
+    number: int
+    label: str
+    text: str
+    is_continued: bool = False
+    top_px: int = 0
+    bottom_px: int = 0
+
+
+def frame_texts(segment: Segment, blocks: Mapping[int, Block], profile: Profile) -> tuple[list[list[Stretch]], bool]:
+    """Return what each frame shows, and whether that is exact.
+
+    It is not if this version, with this profile, would draw other frames. Each block is then given whole.
+    """
+    first = segment.last_frame - len(segment.frames) + 1
+    drawn = sorted((each for each in segment.decisions if each.frames), key=lambda each: (each.frames[0], each.number))
+    altered = dict(segment.altered)
+
+    def whole(decision: Decision) -> Stretch:
+        # A segment of format 1 has no altered texts, but cleaning can be done again.
+        text = altered[decision.number] if decision.number in altered else clean(blocks[decision.number].text)
+        return Stretch(decision.number, decision.label, text)
+
+    sheets = [list(map(whole, of_shape)) for _, of_shape in groupby(drawn, lambda decision: decision.shape)]
+    if segment.summary:
+        labels = (SUMMARY_LABEL.match(piece) for piece in segment.pieces if isinstance(piece, str))
+        sheets.append([Stretch(0, next(filter(None, labels))[0].strip("[]\n"), segment.summary)])
     shown: list[list[Stretch]] = []
-    for shape, first_frame, texts in (drawn for segment in segments for drawn in segment.drawn):
-        canvas = canvas_for(profile, shape)
-        runs = [glyph_run(label, text, canvas.atlas) for _, label, text in texts]
-        page_ends = list(accumulate(len(page.ids) for page in lay_out(runs, canvas, first_frame)))
-        run_starts = [0, *accumulate(len(run.ids) for run in runs)]
-        on_pages: list[list[Stretch]] = [[] for _ in page_ends]
-        for (number, _, text), run, start, end in zip(texts, runs, run_starts, run_starts[1:], strict=False):
-            first, last = bisect_right(page_ends, start), bisect_right(page_ends, end - 1)
-            breaks = _offsets(text, run, [edge - start for edge in page_ends[first:last]], canvas.atlas)
-            edges = [0, *breaks, len(text)]
-            for index in range(last - first + 1):
-                on_pages[first + index].append((number, text[edges[index] : edges[index + 1]]))
-        shown += on_pages
-    return shown
+    for texts in sheets:
+        shown += _laid_out(texts, segment.frames[len(shown) :], first + len(shown), profile)
+    is_known = all(decision.number in altered for decision in drawn if _was_shortened(decision))
+    if is_known and len(shown) == len(segment.frames):
+        return shown, True
+    shown = [[] for _ in segment.frames]
+    for decision in drawn:
+        for number in decision.frames:
+            shown[number - first].append(whole(decision)._replace(is_continued=number > decision.frames[0]))
+    return shown, False
+
+
+def _was_shortened(decision: Decision) -> bool:
+    return decision.fate is not Fate.FRAME or decision.step is not Step.CLEANING
+
+
+def _laid_out(texts: list[Stretch], frames: list[Frame], first_number: int, profile: Profile) -> list[list[Stretch]]:
+    """Return the texts split among the first of `frames`, or nothing if they would not give those frames."""
+    if not frames or frames[0].shape not in SHAPE_NAMES or profile.billing is None:
+        return []
+    canvas = canvas_for(profile, frames[0].shape)
+    runs = glyph_runs([(text.label, text.text) for text in texts], canvas.atlas)
+    pages = lay_out(runs, canvas, first_number)
+    expected = [(page.width, page.height, canvas.atlas.shape.version) for page in pages]
+    if expected != [(frame.width, frame.height, frame.shape_version) for frame in frames[: len(pages)]]:
+        return []
+    page_starts = [0, *accumulate(len(page.ids) for page in pages)]
+    run_starts = [0, *accumulate(len(run.ids) for run in runs)]
+    on_pages: list[list[Stretch]] = [[] for _ in pages]
+    for text, run, start, end in zip(texts, runs, run_starts, run_starts[1:], strict=False):
+        first, last = bisect_right(page_starts, start) - 1, bisect_right(page_starts, end - 1) - 1
+        breaks = _offsets(text.text, run, [edge - start for edge in page_starts[first + 1 : last + 1]], canvas.atlas)
+        edges = [0, *breaks, len(text.text)]
+        for place, index in enumerate(range(first, last + 1)):
+            rows = _rows_px(pages[index], start - page_starts[index], end - page_starts[index])
+            part = text.text[edges[place] : edges[place + 1]]
+            on_pages[index].append(Stretch(text.number, text.label, part, place > 0, *rows))
+    return on_pages
+
+
+def _rows_px(page: Page, start: int, end: int) -> tuple[int, int]:
+    """Return the top of the row that holds the page's glyph `start`, and the bottom of the one before `end`."""
+    first, last = max(0, bisect_right(page.row_starts, start) - 1), bisect_right(page.row_starts, end - 1)
+    return sum(page.row_heights[:first]), sum(page.row_heights[:last])
 
 
 def _offsets(text: str, run: Run, glyph_counts: Sequence[int], atlas: Atlas) -> list[int]:

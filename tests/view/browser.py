@@ -42,11 +42,16 @@ class Tab:
             pass
         return message["result"]
 
-    def open(self, path, width=1400, height=1000):
+    def open(self, path, width=1400, height=1000, fragment=""):
         self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        # Going to another fragment of the same page would not load it afresh.
+        self._load("about:blank")
         self.send("Log.clear")
+        self._load(path.as_uri() + fragment)
+
+    def _load(self, address):
         self.events.clear()
-        self.send("Page.navigate", url=path.as_uri())
+        self.send("Page.navigate", url=address)
         while not self.seen("Page.loadEventFired"):
             self._receive()
 
@@ -66,6 +71,16 @@ class Tab:
         self.value("document.querySelector('#status').textContent = ''; document.querySelector('#search').select()")
         self.send("Input.insertText", text=query)
         self.wait_for("document.querySelector('#status').textContent")
+
+    def press(self, key, modifiers=0):
+        for kind in ("keyDown", "keyUp"):
+            self.send("Input.dispatchKeyEvent", type=kind, key=key, code=key, modifiers=modifiers)
+
+    def back(self):
+        self.value("new Promise(done => { addEventListener('popstate', () => done(), {once: true}); history.back() })")
+
+    def box(self, selector):
+        return self.value(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
 
     def wait_for(self, expression):
         _wait(lambda: self.value(f"Boolean({expression})"), expression)

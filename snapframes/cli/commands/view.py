@@ -47,13 +47,12 @@ def command(files: tuple[str, ...], out: str, workers: int | None, force: bool, 
 
 def _view(file: str, out: Path | None, settings: dict[str, Any]) -> Outcome:
     from snapframes.cli.session import compactor_for
-    from snapframes.view.contents import page_contents
-    from snapframes.view.page import page_html
+    from snapframes.view.page import result_page
 
     session = compactor_for(file, **settings)
     result = session.compact()
     title = "standard input" if file == STANDARD_STREAM else Path(file).name
-    page = page_html(page_contents(title, result, session.blocks(), session.compactor.profile))
+    page = result_page(title, result, session.blocks())
     document, summary = {"out": out and str(out), **result.report.as_dict()}, str(result.report)
     if out is None:
         return Outcome(document | {"page": page}, summary, piped=page.encode())

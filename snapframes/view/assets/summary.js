@@ -1,71 +1,70 @@
 // The figures at the top of the page.
 
-const GROUPS = {
+const PLACES = {
   text: "Kept as text",
   frames: "Drawn in frames",
-  shaken: "Shaken out",
-  summary: "Summarised",
-  other: "Prompt, tools, guide, other",
+  removed: "Removed",
+  other: "Prompt, tools and the rest",
 };
 
 function showFigures({ report, dollars, blocks }) {
-  const chars = blocks.reduce((sum, block) => sum + block.chars, 0);
-  const share = (part, whole) => `${Math.round((100 * part) / (whole || 1))}%`;
+  const chars = sum(blocks, (block) => block.chars);
+  const saved = report.tokens_before - report.tokens_after;
+  const share = (part, whole) => `${Math.floor((100 * part) / (whole || 1))}%`;
   const money = (amount) => `$${amount.toFixed(dollars.after < 0.1 ? 4 : 2)}`;
-  const figures = [
-    [
-      `${figure(report.tokens_before)} → ${figure(report.tokens_after)}`,
-      `estimated tokens, ${share(report.tokens_before - report.tokens_after, report.tokens_before)} fewer`,
-    ],
-    [figure(report.frames), `frame${report.frames === 1 ? "" : "s"}, for ${figure(report.frame_tokens)} tokens`],
-    [figure(report.lost_chars), `of ${figure(chars)} characters out of sight`],
-  ];
-  const lost = report.lost_attachments;
-  if (lost) figures.push([figure(lost), `${lost === 1 ? "image or file" : "images or files"} out of sight`]);
-  if (dollars)
-    figures.push([`${money(dollars.before)} → ${money(dollars.after)}`, "a request, uncached, at list prices"]);
-  for (const [value, meaning] of figures) {
-    byId("figures").append(element("div", "card", element("strong", "", value), element("span", "quiet", meaning)));
+  const card = (value, meaning) =>
+    element("div", "card", element("strong", "", value), element("span", "quiet", meaning));
+  const change = saved
+    ? `${share(Math.abs(saved), report.tokens_before)} ${saved > 0 ? "fewer" : "more"}`
+    : "unchanged";
+  const whose = data.first_block > 1 ? `, from #${data.first_block} on` : "";
+  const files = report.lost_attachments ? ` and ${counted(report.lost_attachments, "attachment")}` : "";
+  const removed = `${report.lost_chars === 1 ? "character" : "characters"}${files} removed`;
+  byId("figures").append(
+    card(`${figure(report.tokens_before)} → ${figure(report.tokens_after)}`, `estimated tokens, ${change}`),
+    card(counted(report.frames, "frame"), `for ${counted(report.frame_tokens, "token")}`),
+    card(
+      `${chars ? share(chars - report.lost_chars, chars) : "100%"} in sight`,
+      `of ${counted(chars, "character")}${whose}`,
+    ),
+    linkAfresh({ tab: "removed" }, card(figure(report.lost_chars), removed)),
+  );
+  if (dollars) {
+    byId("figures").append(card(`${money(dollars.before)} → ${money(dollars.after)}`, "a request, uncached"));
   }
-  const facts = [report.model, `${report.format} format`, report.shape && `${report.shape} shape`];
-  byId("facts").textContent = [...facts, `budget ${figure(report.budget)}`].filter(Boolean).join(" · ");
-  byId("warnings").append(...report.warnings.map((warning) => element("li", "", warning)));
+  const shapes = Object.keys(report.shapes);
+  const facts = [report.model, `${report.format} format`, `budget ${figure(report.budget)}`];
+  if (shapes.length) facts.push(`${shapes.length > 1 ? "shapes" : "shape"} ${shapes.join(", ")}`);
+  byId("facts").textContent = facts.join(" · ");
+  byId("warnings").append(...report.warnings.map((warning) => element("li", "", visible(warning))));
 }
 
 function showSplit({ report, split }) {
-  const rows = Object.entries(split).filter(([group, row]) => group !== "summary" || row.blocks);
+  const rows = Object.entries(split);
   const widest = Math.max(report.tokens_before, report.tokens_after, 1);
   const percent = (tokens) => `${(100 * Math.max(0, tokens)) / widest}%`;
-  for (const [when, name] of [
-    ["before", "Before"],
-    ["after", "After"],
-  ]) {
+  for (const [when, name] of Object.entries({ before: "Before", after: "After" })) {
     const bar = element("div", "bar");
-    for (const [group, row] of rows) {
-      const part = bar.appendChild(element("i", group));
+    for (const [place, row] of rows) {
+      const part = bar.appendChild(element("i", place));
       part.style.width = percent(row[when]);
-      part.title = `${GROUPS[group]}: ${figure(row[when])}`;
+      part.title = `${PLACES[place]}: ${figure(row[when])}`;
     }
     if (when === "after" && report.budget <= widest) {
-      bar.appendChild(element("b", report.budget > widest * 0.85 ? "near-end" : "", "budget")).style.left = percent(
-        report.budget,
-      );
+      const line = bar.appendChild(element("b", report.budget > widest * 0.75 ? "near-end" : "", "budget"));
+      line.style.left = percent(report.budget);
     }
     byId("bars").append(element("span", "quiet", name), bar);
   }
   const line = (name, ...values) => element("tr", "", name, ...values.map((value) => element("td", "", value)));
-  for (const [group, row] of rows) {
-    const name = element("th", "", element("i", `swatch ${group}`), GROUPS[group]);
-    byId("split").append(
-      line(name, group === "other" ? "" : figure(row.blocks), figure(row.before), figure(row.after)),
-    );
+  for (const [place, row] of rows) {
+    const name = element("th", "", element("i", `swatch ${place}`), PLACES[place]);
+    if (place === "removed" && row.after) name.append(element("span", "quiet", ", and what replaces it"));
+    const blocks = place === "other" ? "" : figure(row.blocks);
+    byId("split").append(line(name, blocks, figure(row.before), figure(row.after)));
   }
   const totals = [data.blocks.length, report.tokens_before, report.tokens_after];
   byId("split").append(line(element("th", "", "In all"), ...totals.map(figure)));
-  const savings = Object.entries(report.savings).filter(([, tokens]) => tokens);
-  byId("savings").textContent = savings.length
-    ? `Tokens saved: ${savings.map(([step, tokens]) => `${step} ${figure(tokens)}`).join(", ")}.`
-    : "Nothing had to change.";
 }
 
 showFigures(data);

@@ -1,197 +1,191 @@
-// The three lists and their search. Rows are made only as they are scrolled to, so thousands cost nothing.
+// The tabs, their filters, and the line that says what a search found. Rows are made only as they are scrolled to.
 
-const FATES = {
-  text: "sent as text",
-  frame: "drawn",
-  cut: "cut short",
-  note: "replaced by a note",
-  summary: "summarised",
+const ROWS = {
+  blocks: { batch: 150, make: (item) => blockRow(item, false) },
+  removed: { batch: 150, make: (item) => blockRow(item, true) },
+  request: { batch: 30, make: requestRow },
 };
-const blocksByNumber = new Map(data.blocks.map((block) => [block.number, block]));
-const state = {
-  tab: data.frames.length ? "Frames" : "Blocks",
-  fate: "",
-  pattern: null,
-  block: null,
-  items: [],
-  shown: 0,
-};
+const list = { items: [], shown: 0 };
 
-// Numbers go on from those of an earlier record, whose frames are shown only in the request.
-const firstFrame = data.report.frames - data.frames.length + 1;
-data.frames.forEach((frame, index) => (frame.number = firstFrame + index));
-
-const holds = (text) => !state.pattern || text.search(state.pattern) >= 0;
-const TABS = {
-  Frames: {
-    items: data.frames,
-    noun: "frame",
-    batch: 4,
-    row: frameRow,
-    matches: (frame) => frame.stretches.some(([number, text]) => (state.block ? number === state.block : holds(text))),
-  },
-  Blocks: {
-    items: data.blocks,
-    noun: "block",
-    batch: 150,
-    row: blockRow,
-    matches: (block) =>
-      state.block ? block.number === state.block : [block.text, block.label, block.reason].some(holds),
-  },
-  Request: {
-    items: data.request,
-    noun: "part",
-    batch: 30,
-    row: requestRow,
-    matches: (part) => (part.frame ? TABS.Frames.matches(data.frames[part.frame - firstFrame]) : holds(part.text)),
-  },
-};
-
-function framePicture({ png, width, height, number }) {
-  return picture({ width, height, alt: `Frame ${number}`, src: `data:image/png;base64,${png}` });
-}
-
-function picture(attributes) {
-  const image = Object.assign(element("img"), attributes);
-  const enlarge = () => {
-    byId("zoom").querySelector("img").src = image.src;
-    byId("zoom").showModal();
+// What each tab has for the present query, before any filter.
+function itemsByTab() {
+  const all = data.blocks.map((block) => ({ block, found: findIn(block) }));
+  const kept = (items, matches) => (isSearching() ? items.filter(matches) : items);
+  const frames = kept(data.frames, (frame) => frame.stretches.some(isWanted));
+  return {
+    frames,
+    blocks: kept(all, ({ found }) => found.inSight || found.removed || found.byName),
+    removed: kept(all, ({ found }) => found.removed || found.byName).filter(({ block }) => hasLoss(block)),
+    request: kept(data.request, (part) =>
+      part.frame ? frames.includes(data.frames[part.frame - 1]) : holds(part.text) || opensEntry(part.text),
+    ),
   };
-  return Object.assign(button("picture", enlarge, image), { title: "Show at full size" });
 }
 
-function frameRow(frame) {
-  const source = element("div", "source");
-  for (const [number, text] of frame.stretches) {
-    const block = blocksByNumber.get(number);
-    if (block) {
-      const label = marked(block.label, state.block === number ? /.+/g : null);
-      const continued = block.frames[0] < frame.number ? " continued" : "";
-      source.append(button("label", () => go("Blocks", `#${number}`), ...label, continued));
-    }
-    source.append(passage(text, state.block ? null : state.pattern));
-  }
-  scrollToMatch(source);
-  const [first, last] = [frame.stretches[0]?.[0], frame.stretches.at(-1)?.[0]];
-  const blocks = first === 0 ? "summary" : first === last ? `block #${first}` : `blocks #${first}–#${last}`;
-  const facts = `${blocks} · ${frame.width}×${frame.height} px · ${counted(frame.tokens, "token")}`;
-  const heading = element("h2", "", `Frame ${frame.number}`, element("span", "quiet", facts));
-  return element("section", "card frame", heading, framePicture(frame), source);
-}
-
-function blockRow(block) {
-  const pattern = state.block ? null : state.pattern;
-  const cells = [
-    element("span", "name", ...marked(block.label, pattern)),
-    element("span", `fate ${block.group}`, block.fate),
-    element("span", "reason", ...marked(block.reason, pattern)),
-    element("span", "excerpt", ...excerpt(block.text, pattern)),
-    element("span", "cost", `${figure(block.tokens_before)} → ${figure(block.tokens_after)}`),
-  ];
-  const row = element("details", "block", element("summary", "", ...cells));
-  const fill = () => {
-    const sight = `${figure(block.shown_chars)} of ${counted(block.chars, "character")} in sight`;
-    const about = element(
-      "p",
-      "quiet",
-      `${block.label}: ${FATES[block.fate] ?? block.fate} (${block.reason}); ${sight}.`,
-    );
-    if (block.frames.length) {
-      const frames =
-        block.frames.length > 1 ? `frames ${block.frames[0]}–${block.frames.at(-1)}` : `frame ${block.frames[0]}`;
-      about.append(button("link", () => go("Frames", `#${block.number}`), `See ${frames}`));
-    }
-    row.append(about, passage(block.text, pattern));
-    scrollToMatch(row.lastChild);
-  };
-  row.addEventListener("toggle", fill, { once: true });
-  row.open = block.number === state.block;
-  return row;
-}
+const opensEntry = (text) => Boolean(query.block) && text.includes(`[#${query.block} `);
 
 function requestRow(part) {
-  const image = part.frame
-    ? framePicture(data.frames[part.frame - firstFrame])
-    : part.image && picture({ alt: "Attached image", src: part.image });
-  const body = image || passage(part.text, state.pattern);
-  scrollToMatch(body);
-  return element("section", "part", element("span", "name", visible(part.label)), body);
+  const frame = data.frames[part.frame - 1];
+  let body = passage(part.text, hitsIn(part.text));
+  if (frame) body = link({ tab: "frames", frame: String(frame.place) }, frameImage(frame));
+  if (part.image) body = Object.assign(element("img"), { alt: "Attached image", src: part.image });
+  requestAnimationFrame(() => scrollWithin(body));
+  return element("section", "part", element("span", "name", visible(frame?.name ?? part.label)), body);
 }
 
 function showMore() {
-  const { batch, row } = TABS[state.tab];
-  byId("list").append(...state.items.slice(state.shown, (state.shown += batch)).map(row));
-  byId("more").hidden = state.shown >= state.items.length;
+  if (list.shown < list.items.length) {
+    const { batch, make } = ROWS[state.tab];
+    byId("list").append(...list.items.slice(list.shown, (list.shown += batch)).map(make));
+  }
+  byId("more").hidden = list.shown >= list.items.length;
 }
 
 // Buttons are kept and not made again, so that the keyboard's focus stays on them.
 function choices(parent, names, choose) {
-  const made = names.map((name) => [name, button("", () => choose(name), name || "all", element("span", "count"))]);
+  const made = Object.entries(names).map(([key, name]) => [
+    key,
+    button("", () => choose(key), name, element("span", "count")),
+  ]);
   parent.append(...made.map(([, choice]) => choice));
   return (chosen, countOf) => {
-    for (const [name, choice] of made) {
-      choice.setAttribute("aria-pressed", name === chosen);
-      choice.lastChild.textContent = figure(countOf(name));
+    for (const [key, choice] of made) {
+      choice.ariaPressed = key === chosen;
+      choice.lastChild.textContent = figure(countOf(key));
     }
   };
 }
 
-const showTabs = choices(byId("tabs"), Object.keys(TABS), (tab) => update({ tab }));
-const showFates = choices(byId("filters"), ["", ...Object.keys(data.report.fates)], (fate) => update({ fate }));
+function overview() {
+  const { report, blocks, frames } = data;
+  const lacking = ` An earlier run compacted the blocks before #${data.first_block}, and their originals are not here.`;
+  const early = data.first_block > 1 ? lacking : "";
+  if (state.tab === "blocks")
+    return [`The original history: where each block went, why, and its tokens before and after.${early}`];
+  if (state.tab === "request") return ["What is sent, in order."];
+  if (state.tab === "frames") {
+    if (!frames.length) return ["This request has no frames."];
+    return ["Each frame as the model gets it. Use ← and → to step, and click a passage to find it on the frame."];
+  }
+  const losing = blocks.filter(hasLoss);
+  const whole = losing.filter(KINDS.removed).length;
+  const files = report.lost_attachments ? ` and ${counted(report.lost_attachments, "attachment")}` : "";
+  const cut = losing.length - whole;
+  const from = [whole && counted(whole, "whole block"), cut && counted(cut, "cut block")].filter(Boolean).join(" and ");
+  const amount = counted(report.lost_chars, "character") + files;
+  const words = [from ? `Removed: ${amount}, from ${from}.` : "No block was removed or cut.", early];
+  if (report.savings.reasoning > 0)
+    words.push(` Old reasoning, ${counted(report.savings.reasoning, "token")}, is not sent.`);
+  const folded = blocks.filter((block) => block.kind === "folded").length;
+  const foldedLink = linkAfresh({ tab: "blocks", filter: "folded" }, counted(folded, "block"));
+  return folded ? [...words, " Repeats are folded in ", foldedLink, ", which loses nothing."] : words;
+}
 
-function update(change) {
-  const query = byId("search").value.trim();
-  const number = /^#\d+$/.test(query) ? Number(query.slice(1)) : null;
-  Object.assign(state, change, { pattern: query ? patternFor(query) : null, shown: 0 });
-  state.block = blocksByNumber.has(number) ? number : null;
-  const found = Object.fromEntries(Object.entries(TABS).map(([name, tab]) => [name, tab.items.filter(tab.matches)]));
-  const withFate = (fate) => found.Blocks.filter((block) => !fate || block.fate === fate);
-  state.items = state.tab === "Blocks" ? withFate(state.fate) : found[state.tab];
-  showTabs(state.tab, (name) => found[name].length);
-  showFates(state.fate, (fate) => withFate(fate).length);
-  byId("filters").hidden = state.tab !== "Blocks";
-  byId("status").textContent = statusLine(query, found);
-  byId("list").className = state.tab.toLowerCase() + "-list";
+function searchResult(found, shown) {
+  const { blocks, frames, request } = data;
+  const totals = { frames, blocks, request, removed: blocks.filter(hasLoss) };
+  const noun = { frames: "frame", blocks: "block", request: "part", removed: "removed or cut block" }[state.tab];
+  const words = [`Found in ${figure(found[state.tab].length)} of ${counted(totals[state.tab].length, noun)}.`];
+  if (shown.length < found[state.tab].length) {
+    words.push(
+      ` The filter hides ${figure(found[state.tab].length - shown.length)} of them. `,
+      link({ filter: "" }, "Show all"),
+      ".",
+    );
+  }
+  const onlyRemoved = found.blocks.filter((item) => item.found.removed && !item.found.inSight).length;
+  if (onlyRemoved && state.tab !== "removed") {
+    words.push(
+      " In ",
+      link({ tab: "removed", filter: "" }, counted(onlyRemoved, "block")),
+      " it is only in removed text.",
+    );
+  }
+  const isHere = {
+    frames: ({ block }) =>
+      found.frames.some((frame) => frame.stretches.some((each) => each.number === block.number && isWanted(each))),
+    removed: (item) => found.removed.includes(item),
+  }[state.tab];
+  const elsewhere = isHere
+    ? found.blocks.filter((item) => (item.found.inSight || !item.found.removed) && !isHere(item))
+    : [];
+  if (elsewhere.length) {
+    words.push(
+      " It is also in ",
+      link({ tab: "blocks", filter: "" }, counted(elsewhere.length, "block")),
+      " that this tab does not show.",
+    );
+  }
+  return words;
+}
+
+function placeInList() {
+  const open = Array.from(byId("list").querySelectorAll("details[open]"), (row) => row.dataset.number);
+  return { y: scrollY, rows: list.shown, open };
+}
+
+function returnTo({ y, rows, open }) {
+  while (list.shown < Math.min(rows, list.items.length)) showMore();
+  for (const row of byId("list").querySelectorAll("details")) {
+    row.open = open.includes(row.dataset.number);
+    if (row.open) row.fill();
+  }
+  scrollTo(0, y);
+}
+
+function show() {
+  readAddress();
+  if (byId("search").value !== state.q) byId("search").value = state.q;
+  setQuery(state.q);
+  const found = itemsByTab();
+  const filter = state.tab === "blocks" && Object.hasOwn(KINDS, state.filter) ? state.filter : "";
+  const ofKind = (kind) => found.blocks.filter(({ block }) => !kind || block.kind === kind);
+  const shown = state.tab === "blocks" ? ofKind(filter) : found[state.tab];
+  showTabs(state.tab, (tab) => found[tab].length);
+  showFilters(filter, (kind) => ofKind(kind).length);
+  byId("filters").hidden = state.tab !== "blocks";
+  byId("status").replaceChildren(...(isSearching() ? searchResult(found, shown) : overview()));
+  byId("viewer").hidden = state.tab !== "frames" || !shown.length;
+  if (!byId("viewer").hidden) showViewer(shown);
+  Object.assign(list, { items: state.tab === "frames" ? [] : shown, shown: 0 });
   byId("list").replaceChildren();
   showMore();
   if (byId("top").getBoundingClientRect().top < 0) byId("top").scrollIntoView();
 }
 
-function statusLine(query, found) {
-  const { items, noun } = TABS[state.tab];
-  if (query) {
-    const elsewhere = !state.items.length && state.tab !== "Blocks" && found.Blocks.length;
-    const hint = elsewhere ? ` It is in ${counted(found.Blocks.length, "block")}: see Blocks.` : "";
-    return `Found in ${figure(state.items.length)} of ${counted(items.length, noun)}.${hint}`;
-  }
-  if (state.tab === "Blocks")
-    return "The original history: each block's fate, the reason, and its tokens before and after.";
-  if (state.tab === "Request") return "What is sent, in order.";
-  if (!items.length) return "This request has no frames.";
-  return data.exact
-    ? "Each frame, beside the text that is drawn on it."
-    : "Each frame, beside the originals of the blocks that start on it.";
-}
-
-function go(tab, query) {
-  byId("search").value = query;
-  update({ tab, fate: "" });
-}
+const presentKinds = Object.keys(KINDS).filter((kind) => data.blocks.some((block) => block.kind === kind));
+const filterNames = { "": "all", ...Object.fromEntries(presentKinds.reverse().map((kind) => [kind, kind])) };
+const showFilters = choices(byId("filters"), filterNames, (filter) => go({ filter }));
+const showTabs = choices(byId("tabs"), TAB_NAMES, (tab) => {
+  go({ tab });
+  if (!byId("viewer").hidden) byId("top").scrollIntoView();
+});
 
 let typing;
 byId("search").addEventListener("input", () => {
   clearTimeout(typing);
-  typing = setTimeout(update, 120);
+  typing = setTimeout(() => go({ q: byId("search").value, frame: "" }, "typing"), 120);
 });
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== byId("search")) {
     event.preventDefault();
-    byId("search").focus();
+    byId("search").select();
   }
 });
-byId("zoom").addEventListener("click", () => byId("zoom").close());
+// Leaving the field gives the arrows back to the frames.
+byId("search").addEventListener(
+  "keydown",
+  (event) => event.key === "Enter" && !event.isComposing && byId("search").blur(),
+);
 byId("more").addEventListener("click", showMore);
 new IntersectionObserver((seen) => seen.at(-1).isIntersecting && showMore(), { rootMargin: "600px" }).observe(
   byId("more"),
 );
-update();
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => {
+  clearTimeout(typing);
+  show();
+  if (history.state?.place) returnTo(history.state.place);
+});
+show();
+if (location.hash.length > 1) byId("top").scrollIntoView();

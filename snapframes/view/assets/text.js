@@ -5,6 +5,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const figure = (value) => value.toLocaleString("en-US");
 const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 
 // Controls, and characters that hide or reorder their neighbours.
 const INVISIBLE =
@@ -29,42 +30,29 @@ function visible(text) {
   return text.replace(INVISIBLE, (found) => `‹U+${found.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
 }
 
-// The query is literal, but for case and the kind of spacing.
-function patternFor(query) {
-  return new RegExp(query.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+"), "giu");
-}
-
-function marked(text, pattern) {
+// `hits` are the [start, end] of each stretch to mark, in order. Only the text from `from` to `to` is given.
+function marked(text, hits, from = 0, to = text.length) {
   const nodes = [];
-  let done = 0;
-  for (const match of pattern ? text.matchAll(pattern) : []) {
-    nodes.push(visible(text.slice(done, match.index)), element("mark", "", visible(match[0])));
-    done = match.index + match[0].length;
-    if (nodes.length >= 2 * MOST_MARKS) break;
+  let done = from;
+  for (const [start, end] of hits.filter(([start, end]) => end > from && start < to).slice(0, MOST_MARKS)) {
+    const [first, last] = [Math.max(start, from), Math.min(end, to)];
+    nodes.push(visible(text.slice(done, first)), element("mark", "", visible(text.slice(first, last))));
+    done = last;
   }
-  return [...nodes, visible(text.slice(done))];
+  return [...nodes, visible(text.slice(done, to))];
 }
 
-// The start of a text, or what surrounds its first match.
-function excerpt(text, pattern) {
-  const start = pattern ? Math.max(0, text.search(pattern) - 24) : 0;
-  return marked((start ? "…" : "") + text.slice(start, start + 240), pattern);
-}
-
-// Laying out megabytes would stall the page, so a very long text starts as the part around its first match.
-function passage(text, pattern) {
-  const start = pattern && text.length > LONGEST_SHOWN ? Math.max(0, text.search(pattern) - 2000) : 0;
-  const shown = element("pre", "", ...marked(text.slice(start, start + LONGEST_SHOWN), pattern));
+// Laying out megabytes would stall the page, so a very long text starts as the part around its first hit.
+function passage(text, hits) {
+  const start = hits.length && text.length > LONGEST_SHOWN ? Math.max(0, hits[0][0] - 2000) : 0;
+  const shown = element("pre", "", ...marked(text, hits, start, start + LONGEST_SHOWN));
   if (text.length > LONGEST_SHOWN) {
-    const showAll = () => shown.replaceChildren(...marked(text, pattern));
-    shown.prepend(button("all", showAll, `This is a part. Show all ${figure(text.length)} characters`));
+    const showAll = () => shown.replaceChildren(...marked(text, hits));
+    shown.prepend(button("all", showAll, "This is a part. Show all of it"));
   }
   return shown;
 }
 
-function scrollToMatch(box) {
-  requestAnimationFrame(() => {
-    const mark = box.querySelector("mark");
-    if (mark) box.scrollTop += mark.getBoundingClientRect().top - box.getBoundingClientRect().top - 80;
-  });
+function scrollWithin(box, target = box.querySelector("mark")) {
+  if (target) box.scrollTop += target.getBoundingClientRect().top - box.getBoundingClientRect().top - 60;
 }
