@@ -47,18 +47,25 @@ def copy_questions(blocks: Sequence[Block], count: int, rng: Random) -> list[Que
 def _sequels(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Yield each line with its spaces collapsed, and the ways to copy the lines after it. The first is the key."""
     lines = [line.rstrip() for line in text.split("\n")]
-    numbers = [LINE_NUMBER.match(line) for line in lines]
+    numbers = _listing_numbers(lines)
     for start in range(len(lines)):
-        window = lines[start : start + _LINES + 1]
-        matches = [match for match in numbers[start : start + _LINES + 1] if match]
-        forms = [window]
-        if len(matches) == len(window) and all(int(b[1]) == int(a[1]) + 1 for a, b in pairwise(matches)):
-            bare = [line[match.end() :] for line, match in zip(window, matches, strict=True)]
-            forms.insert(0, bare)
-            # After "12:" a space may belong to the listing or to the line.
-            if matches[0][0].endswith((":", "|")) and all(line.startswith(" ") for line in bare):
-                forms.append([line[1:] for line in bare])
-        yield " ".join(forms[0][0].split()), tuple("\n".join(form[1:]) for form in forms)
+        window, written = lines[start : start + _LINES + 1], numbers[start : start + _LINES + 1]
+        bare = [line.removeprefix(number) for line, number in zip(window, written, strict=True)]
+        forms = [bare, window]
+        # After "12:" a space may belong to the listing or to the line.
+        spaced = [number + " " if number.endswith((":", "|")) else number for number in written]
+        if all(map(str.startswith, window, spaced)):
+            forms.append(list(map(str.removeprefix, window, spaced)))
+        yield " ".join(bare[0].split()), tuple(dict.fromkeys("\n".join(form[1:]) for form in forms))
+
+
+def _listing_numbers(lines: Sequence[str]) -> list[str]:
+    """Return each line's number as it is written, or nothing unless the line next to it continues the count."""
+    numbers = [""] * len(lines)
+    for index, (one, other) in enumerate(pairwise(map(LINE_NUMBER.match, lines))):
+        if one and other and int(other[1]) == int(one[1]) + 1:
+            numbers[index : index + 2] = one[0], other[0]
+    return numbers
 
 
 def _is_fair(given: str, found: list[tuple[str, ...]]) -> bool:
