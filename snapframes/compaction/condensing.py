@@ -18,8 +18,7 @@ from snapframes.summary.calls import ModelCall, SummaryError
 from snapframes.summary.writing import Task, summarise
 from snapframes.transcript.message import Kind
 
-_FILE_LIST_SHARE, _FILE_LIST_LABEL_TOKENS = 0.25, 20
-_HANDOFF_TOKENS = 5000
+_FILE_LIST_LABEL_TOKENS = 20
 _DRY_RUN = "no model was called: the summary is counted at its limit of {:,} tokens"
 
 
@@ -59,7 +58,7 @@ class Condenser:
     def handoff(self, base: Pass | None, sizes: PassSettings, most_tokens: float) -> Plan | None:
         """Plan a fresh window: the handoff record, and the last round so that the request stays valid."""
         sizes = replace(sizes, tail=0, fill=False)
-        plan = plan_pass(self._turn.history, base, sizes, self.replacing_all(_HANDOFF_TOKENS))
+        plan = plan_pass(self._turn.history, base, sizes, self.replacing_all(sizes.tuning.handoff_tokens))
         if plan is None or plan.vacancy is None or plan.size.tokens > most_tokens:
             return plan
         summarizer = None if self._dry else self._turn.settings.summarizer
@@ -111,7 +110,7 @@ class Condenser:
         """Return the list of files that follows a summary, if the policy has one. It needs no model, and is text."""
         if not self._policy.list_files:
             return ""
-        most_tokens = int(vacancy.tokens * _FILE_LIST_SHARE) - _FILE_LIST_LABEL_TOKENS
+        most_tokens = int(vacancy.tokens * self._turn.sizes.tuning.file_list_share) - _FILE_LIST_LABEL_TOKENS
         return file_list(self._turn.history.blocks_between(0, vacancy.end), most_tokens, self._turn.sizes.meter.text)
 
     def _task(self, vacancy: Vacancy, base: Pass | None, ready: Summary | None, files: str) -> Task:

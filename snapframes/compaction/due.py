@@ -12,9 +12,6 @@ from snapframes.policies.reasons import COST_SAVING, Reason
 from snapframes.policies.triggers import tokens_of
 from snapframes.transcript.record import record_in
 
-_BYTES_AFTER_PASS = 0.75
-# A manual pass on a small history keeps this share of it as the tail.
-_MANUAL_TAIL_SHARE = 0.2
 _BY_LIMIT = {
     Limit.TOKENS: Reason.THRESHOLD,
     Limit.IMAGES: Reason.IMAGE_LIMIT,
@@ -55,7 +52,8 @@ def sizes_for(reason: Reason | None, turn: Turn, sending: Sending) -> PassSettin
     sizes, trigger = turn.sizes, turn.settings.trigger
     if reason is Reason.BYTES and trigger.request_bytes:
         return replace(
-            sizes, limits=replace(sizes.limits, request_bytes=int(trigger.request_bytes * _BYTES_AFTER_PASS))
+            sizes,
+            limits=replace(sizes.limits, request_bytes=int(trigger.request_bytes * sizes.tuning.bytes_after_pass)),
         )
     if reason is Reason.MESSAGES and trigger.messages is not None:
         recent = turn.history.messages[-max(1, trigger.messages // 2) :]
@@ -64,7 +62,7 @@ def sizes_for(reason: Reason | None, turn: Turn, sending: Sending) -> PassSettin
         return replace(sizes, tail=cost_saving_tail(turn), target=sizes.trigger)
     if reason is Reason.MANUAL and turn.settings.tail is None:
         history_tokens = sending.size.tokens - sizes.fixed.tokens
-        return replace(sizes, tail=min(sizes.tail, int(history_tokens * _MANUAL_TAIL_SHARE)))
+        return replace(sizes, tail=min(sizes.tail, int(history_tokens * sizes.tuning.tail)))
     return sizes
 
 

@@ -6,18 +6,13 @@ from datetime import UTC, datetime
 from snapframes.compaction.turn import Sending, Turn
 from snapframes.plan.exact_strings import strings_shares
 from snapframes.plan.planner import Plan
+from snapframes.plan.tuning import TUNING
 from snapframes.profiles.prices import prices_for
 from snapframes.transcript.message import Kind, Message
 
-# The saving must be this many times the price of the rewrite. Passes that barely pay would crowd out better ones.
-_RETURN_ON_REWRITE = 2.0
-_LONGEST_HORIZON = 60
-# A pass made to save money keeps a short tail, since all of the tail is written to the cache again.
-_COST_SAVING_TAIL_TOKENS = 6000
-
 
 def cost_saving_tail(turn: Turn) -> int:
-    return turn.sizes.tail if turn.settings.tail is not None else min(turn.sizes.tail, _COST_SAVING_TAIL_TOKENS)
+    return turn.sizes.tail if turn.settings.tail is not None else min(turn.sizes.tail, TUNING.cost_saving_tail_tokens)
 
 
 def reply_starts(messages: Sequence[Message]) -> list[int]:
@@ -54,7 +49,7 @@ def _pays(turn: Turn, before: int, after: int, unchanged: int, frame_tokens: int
     replies, turns_left = reply_starts(messages), turn.turns_left
     if turns_left is None:
         # A run that has lasted n turns lasts, at the median, about n more.
-        turns_left = min(len(replies), _LONGEST_HORIZON) if trigger.horizon is None else trigger.horizon
+        turns_left = min(len(replies), TUNING.longest_horizon) if trigger.horizon is None else trigger.horizon
     if replies and not turn.cache_is_cold:
         cached = max(0, before - turn.sizes.meter.messages(messages[replies[-1] :]).tokens)
     else:
@@ -64,4 +59,4 @@ def _pays(turn: Turn, before: int, after: int, unchanged: int, frame_tokens: int
     without = cached * old.cache_read + (before - cached) * old.cache_write
     rewrite = unchanged * new.cache_read + (after - unchanged) * new.cache_write + reading - without
     each_turn = before * old.cache_read - after * new.cache_read - reading
-    return each_turn * turns_left > (rewrite * _RETURN_ON_REWRITE if rewrite > 0 else rewrite)
+    return each_turn * turns_left > (rewrite * TUNING.return_on_rewrite if rewrite > 0 else rewrite)

@@ -29,11 +29,7 @@ from snapframes.tokens.meter import Size
 from snapframes.transcript.history import Block
 from snapframes.wire.codec import Reasoning
 
-# A pass that is not needed to fit must free this share of the request, or it is not worth a cache miss.
-_LEAST_GAIN = 0.03
 _SEALING_ATTEMPTS = 6
-# A single run plans again if an earlier one left more of the target unused than this allows.
-_FULL_ENOUGH = 0.8
 _HELD_BY_SERVER = "the server holds this history and the request has only the new part, so it is left alone"
 
 
@@ -99,7 +95,8 @@ def _in_force(turn: Turn) -> Decided:
     lineage, base = turn.lineage, turn.lineage.base
     sending = turn.under(base)
     # A single run must not settle for what an earlier one made of the same history under a smaller budget.
-    could_show_more = turn.sizes.fill and not lineage.given and sending.size.tokens < turn.sizes.target * _FULL_ENOUGH
+    has_room = sending.size.tokens < turn.sizes.target * turn.sizes.tuning.full_enough
+    could_show_more = turn.sizes.fill and not lineage.given and has_room
     is_outgrown = base and (base.tail.cut or base.tail.edits) and could_show_more and turn.sizes.budget != base.budget
     if is_outgrown or (base and not turn.settings.can_read(base, turn.sizes)):
         base, sending = None, turn.under(None)
@@ -188,7 +185,7 @@ def _with_pass(
             return _without_pass(turn, decided, "the before_pass hook vetoed the pass")
         sizes = replace(sizes, pins=(*sizes.pins, *pending.pins))
     must_pass = turn.breaks_a_limit(sending) or has_unreadable_record(turn, sending)
-    least_gain = 0 if reason in (Reason.BYTES, Reason.OLD_RESULTS) else sending.size.tokens * _LEAST_GAIN
+    least_gain = 0 if reason in (Reason.BYTES, Reason.OLD_RESULTS) else sending.size.tokens * sizes.tuning.least_gain
     most_tokens = math.inf if must_pass else math.ceil(sending.size.tokens - least_gain) - 1
     for _ in range(_SEALING_ATTEMPTS):
         found = chain.plan(reason, sending, sizes, most_tokens)

@@ -10,10 +10,10 @@ from snapframes.frames.noise import clean
 from snapframes.plan import wording
 from snapframes.plan.settings import PassSettings
 from snapframes.plan.state import Fact, Topic
+from snapframes.plan.tuning import TUNING
 from snapframes.transcript.history import Block, History
 from snapframes.transcript.message import Kind
 
-_QUOTE_CHARS = {Topic.COMMIT: 80, Topic.ANSWER: 280, Topic.ASKED: 200, Topic.FAILED: 70}
 _MOST_BLOCKS_READ = 4000
 _HEADING_CHARS = 60
 _SHORTEST_FACT_TOKENS = 3
@@ -73,11 +73,11 @@ def _found(history: History, blocks: Sequence[Block]) -> Iterator[tuple[int, Top
 
 
 def _closing_words(history: History) -> set[int]:
-    """Return the number of the agent's last words before each request."""
+    """Return the number of the agent's last words before each request, unless it was interrupted at work."""
     numbers = set()
     for request in history.requests:
         earlier = (history.block(number) for number in range(request[0].number - 1, history.first_number - 1, -1))
-        last = next((block for block in earlier if block.kind in (Kind.ASSISTANT, Kind.USER)), None)
+        last = next((block for block in earlier if block.kind in (Kind.ASSISTANT, Kind.USER, Kind.CALL)), None)
         if last and last.kind is Kind.ASSISTANT:
             numbers.add(last.number)
     return numbers
@@ -99,7 +99,7 @@ def _lines(history: History, facts: Sequence[Fact], is_gone: Callable[[int], boo
 
 
 def _quote(text: str, topic: Topic) -> str:
-    return _shortened(text, _QUOTE_CHARS[topic])
+    return _shortened(text, TUNING.fact_chars[topic])
 
 
 def _shortened(text: str, chars: int) -> str:

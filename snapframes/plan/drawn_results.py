@@ -10,15 +10,12 @@ from snapframes.plan.draft import Drafter
 from snapframes.plan.options import FORM, Options
 from snapframes.plan.settings import PassSettings, Removal
 from snapframes.plan.state import Edit
+from snapframes.plan.tuning import TUNING
 from snapframes.transcript.history import Block, History
-
-# Smaller results are not worth an image of their own and a second copy of the legend.
-_SMALLEST_CHARS = 4000
-_LEAST_SAVING = 0.2
 
 
 def drawable_results(blocks: list[Block], tools: Collection[str]) -> list[Block]:
-    large = (block for block in blocks if len(block.text) >= _SMALLEST_CHARS and not block.part.media)
+    large = (block for block in blocks if len(block.text) >= TUNING.drawn_result_chars and not block.part.media)
     return [block for block in large if block.part.is_result and block.tool in tools]
 
 
@@ -31,7 +28,7 @@ def drawn_result(history: History, block: Block, settings: PassSettings) -> Edit
     draft = replace(draft, pieces=(wording.legend(settings.ladder[0].canvas), *draft.pieces))
     text = f"[snapframes] This result, block #{block.number}, is drawn in the images that follow."
     cost = draft.size(settings).tokens + settings.meter.text(text)
-    if cost > options.sizes[0].tokens * (1 - _LEAST_SAVING):
+    if cost > options.sizes[0].tokens * (1 - settings.tuning.drawn_result_saving):
         return None
     decision = replace(drafter.decisions(shown)[0], reason="drawn before it was sent", tokens_after=cost, frames=())
     return Edit(block.message_index, block.part_index, text, decision, draft.sealed())

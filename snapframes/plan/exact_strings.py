@@ -9,7 +9,7 @@ from snapframes.activity.files import files_named
 from snapframes.frames.layout import Canvas
 from snapframes.plan import wording
 from snapframes.plan.settings import PassSettings
-from snapframes.plan.tuning import Tuning
+from snapframes.plan.tuning import TUNING, Tuning
 from snapframes.tokens.meter import Meter
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Kind
@@ -18,23 +18,21 @@ _WORD_BYTES = (string.ascii_letters + string.digits + "_-./:@~+%?&#").encode()
 _SPLITTER = bytes(byte if byte in _WORD_BYTES else 0x20 for byte in range(256))
 _LONGEST = 160
 
-# By kind: the pattern of a whole word, and how likely a reader is to get it wrong, against a hash. In blind readings
-# nearly every miss was a hash or a number; the rest of the scale is judgement.
-_PATH_RISK = 0.1
+# By kind, the pattern of a whole word.
 _KINDS = {
-    "hash": (r"(?:sha\d+:|0x)?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,128}(?:\.\.\.?[0-9a-f]{7,40})?", 1.0),
-    "uuid": (r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", 1.0),
+    "hash": r"(?:sha\d+:|0x)?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,128}(?:\.\.\.?[0-9a-f]{7,40})?",
+    "uuid": r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
     "address": (
-        r"(?:(?:\d{1,3}\.){3}\d{1,3}|localhost|[a-z][\w-]*+(?:\.[a-z][\w-]*+)*\.(?:com|net|org|io|dev|local|internal))?:\d{4,5}|(?:\d{1,3}\.){3}\d{1,3}(?::\d+)?|localhost:\d+",
-        0.5,
+        r"(?:(?:\d{1,3}\.){3}\d{1,3}|localhost|[a-z][\w-]*+(?:\.[a-z][\w-]*+)*\.(?:com|net|org|io|dev|local|internal))?"
+        r":\d{4,5}|(?:\d{1,3}\.){3}\d{1,3}(?::\d+)?|localhost:\d+"
     ),
-    "version": (r"(?:[\w@/.-]+[@:])?v?\d+\.\d+\.\d+(?:[-+][\w.]+)?", 0.3),
-    "number": (r"#?[1-9]\d{4,19}", 0.5),
-    "ticket": (r"[A-Z]{2,8}-\d{2,8}", 0.5),
-    "id": (r"(?=.*\d[A-Za-z]+\d|.*[A-Z]\d{3}|.*[_-]\d{4})(?=.*[A-Za-z])(?!\d{4}-\d\d-)[\w-]{6,64}", 0.7),
-    "path": (r"[\w@~./-]*/[\w@.-]*\w\.[A-Za-z]\w{0,7}", _PATH_RISK),
+    "version": r"(?:[\w@/.-]+[@:])?v?\d+\.\d+\.\d+(?:[-+][\w.]+)?",
+    "number": r"#?[1-9]\d{4,19}",
+    "ticket": r"[A-Z]{2,8}-\d{2,8}",
+    "id": r"(?=.*\d[A-Za-z]+\d|.*[A-Z]\d{3}|.*[_-]\d{4})(?=.*[A-Za-z])(?!\d{4}-\d\d-)[\w-]{6,64}",
+    "path": r"[\w@~./-]*/[\w@.-]*\w\.[A-Za-z]\w{0,7}",
 }
-_CLASSIFIER = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _KINDS.items()))
+_CLASSIFIER = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _COULD_MATTER = re.compile(r"[\d/]")
 _URL = re.compile(r"\b[a-z]{2,10}://[!#-&*-;=?-Z_a-z~]{3,150}[\w/=](?![\w/=%&-])", re.ASCII)
 _PORT = re.compile(r"ort[ :=\"]{1,3}(\d{2,4})\b")
@@ -95,18 +93,18 @@ def strings_list(first: int, last: int, ranked: Sequence[tuple[int, str]], most_
 
 def _strings_in(block: Block, text: str, risks: dict[str, float]) -> dict[str, float]:
     """Return each string with its risk. `risks` remembers the words that were classified before."""
-    found = {}
+    found, risk_of = {}, TUNING.string_risk
     words = set(text.encode("ascii", "replace").translate(_SPLITTER).decode().split())
     for word in filter(_COULD_MATTER.search, words):
         word = word.rstrip(".:-?").lstrip("+-")
         if word not in risks:
             match = _CLASSIFIER.fullmatch(word) if 4 < len(word) <= _LONGEST else None
-            risks[word] = _KINDS[str(match.lastgroup)][1] if match else 0.0
+            risks[word] = risk_of[str(match.lastgroup)] if match else 0.0
         if risks[word]:
             found[word] = risks[word]
     if "://" in text:
-        found |= dict.fromkeys(_URL.findall(text), _KINDS["version"][1])
-    found |= dict.fromkeys(_PORT.findall(text), _KINDS["number"][1])
+        found |= dict.fromkeys(_URL.findall(text), risk_of["version"])
+    found |= dict.fromkeys(_PORT.findall(text), risk_of["number"])
     if block.kind is Kind.CALL:
-        found |= dict.fromkeys(files_named(block.part), _PATH_RISK)
+        found |= dict.fromkeys(files_named(block.part), risk_of["path"])
     return found

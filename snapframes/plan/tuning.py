@@ -89,10 +89,17 @@ class Tuning:
             Topic.COMMIT: 8, Topic.CHANGED: 6, Topic.ANSWER: 6, Topic.ASKED: 6, Topic.FAILED: 2, Topic.READ: 2
         }
     )  # fmt: skip
+    # Judgement: a fact is quoted up to this many characters.
+    fact_chars: Mapping[Topic, int] = field(
+        default_factory=lambda: {Topic.COMMIT: 80, Topic.ANSWER: 280, Topic.ASKED: 200, Topic.FAILED: 70}
+    )
     # Judgement: a summary is given at least this share of the goal, or of a single run's, and 150 tokens.
     summary_share: float = 0.1
     single_run_summary_share: float = 0.33
     shortest_summary_tokens: int = 150
+    # Judgement: the list of files takes this share of a summary's room, and a handoff at most this many tokens.
+    file_list_share: float = 0.25
+    handoff_tokens: int = 5000
     # Judgement: the agent's to-do list is cut to this share of the budget.
     todo_share: float = 0.08
 
@@ -104,6 +111,31 @@ class Tuning:
     least_strings: float = 0.25
     # From the fit: a string that the agent or the user has said is this many times as likely to be said again.
     said_string_gain: float = 8.0
+    # How likely a reader is to get each kind of string wrong, against a hash. In blind readings nearly every miss was
+    # a hash or a number; the rest of the scale is judgement.
+    string_risk: Mapping[str, float] = field(
+        default_factory=lambda: {
+            "hash": 1, "uuid": 1, "id": 0.7, "address": 0.5, "number": 0.5, "ticket": 0.5, "version": 0.3, "path": 0.1
+        }
+    )  # fmt: skip
+
+    # Passes that the budget does not demand.
+    # Judgement: such a pass must free this share of the request, or it is not worth a cache miss.
+    least_gain: float = 0.03
+    # Judgement: one made for its bytes aims at this share of their trigger.
+    bytes_after_pass: float = 0.75
+    # Judgement: one made to save money must return this many times the price of its rewrite, over at most so many
+    # turns. Passes that barely pay would crowd out better ones.
+    return_on_rewrite: float = 2.0
+    longest_horizon: int = 60
+    # Judgement: it keeps a short tail, since all of the tail is written to the cache again.
+    cost_saving_tail_tokens: int = 6000
+    # Judgement: a single run plans again if an earlier one filled less than this share of the target.
+    full_enough: float = 0.8
+    # Judgement: a new result is drawn at once only if it is this long and that saves this share. It needs an image of
+    # its own and a second copy of the legend.
+    drawn_result_chars: int = 4000
+    drawn_result_saving: float = 0.2
 
 
 TUNING = Tuning()

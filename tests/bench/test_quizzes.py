@@ -223,7 +223,9 @@ def test_a_copy_keeps_its_indentation_and_needs_no_line_numbers(gutter):
 
 
 def test_a_copy_needs_no_line_numbers_where_the_listing_starts_inside_it():
-    text = "\n".join([LINES[0], "<content of the file>", *(f"{number}: {line}" for number, line in enumerate(LINES[1:4], 1))])
+    text = "\n".join(
+        [LINES[0], "<content of the file>", *(f"{number}: {line}" for number, line in enumerate(LINES[1:4], 1))]
+    )
     (question,) = copy_questions(outputs(text), 3, Random(1))
     assert "\n".join(["<content of the file>", *LINES[1:4]]) in question.answers
 
