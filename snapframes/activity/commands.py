@@ -4,8 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise, takewhile
+from itertools import pairwise
 
+from snapframes.activity.shell import files_written_by, pipelines
 from snapframes.frames.noise import clean
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Kind
@@ -40,13 +41,9 @@ _UNFINISHED = re.compile(
 )
 _EXIT_ZERO = re.compile(r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"exit_code": ?)0\b')
 _TELLING = re.compile(r"error|fail|fatal|exception|denied|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE)
+_FAILED_COUNT = re.compile(r"\b[1-9]\d* failed\b")
 _PLAIN_PATH = re.compile(r"(?!/dev/|-)[^$*?{}`<>&\n]*[^\W_]")
-_SEPARATORS = ";&|()\n"
 _HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w++)["']?[^\n]*+)(?:\n.*?(?:^\2$|\Z))?""", re.DOTALL | re.MULTILINE)
-_COMMENT_OR_WORD = re.compile(
-    r"""#[^\n]*+|(?:[^\s'"\\;&|()<>]++|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++|[;&|()<>\n]++""", re.DOTALL
-)
-_LONGEST_WORD = 4096
 _COMMIT = re.compile(r"^\[[\w./-]+(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.+)", re.MULTILINE)
 
 
@@ -57,7 +54,11 @@ class Run:
 
     @property
     def is_test(self) -> bool:
-        return bool(_TEST.search(self._outside_documents))
+        return runs_tests(self._outside_documents)
+
+    @property
+    def tests_failed(self) -> bool:
+        return self.is_test and bool(_TESTS_FAILED.search(self._ending))
 
     @property
     def failed(self) -> bool:
@@ -78,7 +79,10 @@ class Run:
     @property
     def files_written(self) -> list[str]:
         """By the commands whose words say so. What a script or a wildcard changes cannot be known."""
-        paths = (path for words in _simple_commands(self._outside_documents) for path in _written_by(words))
+        command = self._outside_documents
+        if not any(sign in command for sign in (">", "sed ", "tee ")):
+            return []
+        paths = (path for pipeline in pipelines(command) for words in pipeline for path in files_written_by(words))
         return [path for path in paths if _PLAIN_PATH.fullmatch(path)]
 
     @property
@@ -98,6 +102,10 @@ class Run:
     @property
     def _outside_documents(self) -> str:
         return without_documents(self.command)
+
+
+def runs_tests(command: str) -> bool:
+    return bool(_TEST.search(command))
 
 
 def without_documents(command: str) -> str:
@@ -126,31 +134,7 @@ def telling_line(output: str) -> str:
     """The last line that says how it went, or else the last."""
     lines = [line.strip(" =\t\r") for line in clean(output).split("\n")]
     lines = [line for line in lines if line and not re.fullmatch(r"</?\w+>", line)]
-    return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")
-
-
-def _simple_commands(command: str) -> list[list[str]]:
-    if not any(sign in command for sign in (">", "sed ", "tee ")):
-        return []
-    # shlex is quadratic in the length of a word, and no path is this long.
-    command = _COMMENT_OR_WORD.sub(lambda word: word[0] if len(word[0]) <= _LONGEST_WORD else "$long", command)
-    lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars=f"{_SEPARATORS}<>")
-    lexer.whitespace, lexer.whitespace_split = " \t\r", True
-    try:
-        groups = groupby(lexer, lambda word: bool(word) and not word.strip(_SEPARATORS))
-        return [list(words) for is_separator, words in groups if not is_separator]
-    except ValueError:
-        return []
-
-
-def _written_by(words: list[str]) -> list[str]:
-    program, arguments = words[0], list(takewhile(lambda word: not word.startswith((">", "<")), words[1:]))
-    if program in ("cat", "echo", "printf"):
-        return [path for sign, path in pairwise(words) if sign in (">", ">>")]
-    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in arguments):
-        operands = [word for before, word in pairwise(["", *arguments]) if before != "-e" and word[:1] not in "-"]
-        arguments = operands if "-e" in arguments else operands[1:]
-    elif program != "tee":
-        return []
-    # A last word of digits is a stream that is being redirected.
-    return [word for word in arguments if not word.isdigit()]
+    telling = [line for line in lines if _TELLING.search(line)]
+    # A runner may count what failed, and then something else that passed.
+    counts = [line for line in telling[-3:] if _FAILED_COUNT.search(line)]
+    return next(reversed(counts or telling or lines), "")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from snapframes.activity.commands import Run, runs_in, telling_line
 from snapframes.activity.files import file_uses
 from snapframes.activity.todo import latest_plan
+from snapframes.handoff.failures import last_test_runs, standing_failures
 from snapframes.handoff.record import Contents, Entry
 from snapframes.redaction import Redactor
 from snapframes.transcript.history import Block
@@ -44,8 +45,8 @@ def extract(blocks: Sequence[Block], scrub: Redactor = str) -> Contents:
         plan=scrub(plan[1]) if plan and plan[1] != said else "",
         files_changed=_distinct(Entry(scrub(path), block=number) for path, number in changed.items()),
         files_read=_distinct(Entry(scrub(path), block=number) for path, number in read.items()),
-        tests=tuple(_outcome(run, f"{run.verdict}: ", scrub) for run in _last(runs) if run.is_test),
-        failed_commands=_failures(runs, scrub),
+        tests=tuple(_outcome(run, f"{run.verdict}: ", scrub) for run in last_test_runs(runs)),
+        failed_commands=tuple(_outcome(run, "", scrub) for run in standing_failures(runs)),
         artefacts=_distinct(entry for run in runs for entry in _artefacts(run, scrub)),
         tools=tuple(Entry(scrub(tool), f"calls: {count}") for tool, count in reversed(tools.most_common())),
     )
@@ -77,17 +78,6 @@ def _files(blocks: Sequence[Block], runs: Sequence[Run]) -> tuple[dict[str, int]
 def _constraints(text: str) -> list[str]:
     sentences = (sentence.strip(" \t\r-*") for sentence in _SENTENCE_END.split(_CODE.sub("", text)))
     return [s for s in sentences if len(s) <= _LONGEST_CONSTRAINT_CHARS and _CONSTRAINT.search(s) and s[-1] != "?"]
-
-
-def _last(runs: Iterable[Run]) -> list[Run]:
-    """The last run of each command, oldest first."""
-    return sorted({run.command: run for run in runs}.values(), key=lambda run: run.result.number)
-
-
-def _failures(runs: Sequence[Run], scrub: Redactor) -> tuple[Entry, ...]:
-    mended = {run.command for run in _last(runs) if run.verdict == "passed"}
-    failed = _last(run for run in runs if run.failed)
-    return tuple(_outcome(run, "worked later, after: " * (run.command in mended), scrub) for run in failed)
 
 
 def _outcome(run: Run, verdict: str, scrub: Redactor) -> Entry:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from snapframes.activity.commands import runs_in
 from snapframes.arguments import check_functions
 from snapframes.errors import InputError
 from snapframes.handoff.extraction import extract
+from snapframes.handoff.failures import Passes, steps_of
 from snapframes.handoff.handoff import Handoff
 from snapframes.handoff.markdown import is_handoff, markdown, read_markdown, sections
 from snapframes.handoff.opening import frames_of
@@ -119,6 +121,7 @@ def _extracted(blocks: Sequence[Block], earlier: Contents | None, scrub: Redacto
     asked += [Entry(record.original_goal)] * bool(record.original_goal and earlier.original_goal)
     record = replace(record, user_words=(*asked, *record.user_words))
     carried: dict[str, Any] = {}
+    earlier = _without_mended(earlier, Passes(runs_in(blocks)))
     for name in LISTS:
         # Their block numbers are another conversation's.
         old = tuple(Entry(scrub(entry.text), scrub(entry.detail)) for entry in getattr(earlier, name))
@@ -134,6 +137,15 @@ def _extracted(blocks: Sequence[Block], earlier: Contents | None, scrub: Redacto
         plan=record.plan or scrub(earlier.plan),
         left_out=earlier.left_out,
     )
+
+
+def _without_mended(earlier: Contents, passes: Passes) -> Contents:
+    """Return an earlier handoff without the commands that have passed since."""
+
+    def standing(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        return tuple(entry for entry in entries if not passes.cover(steps_of(entry.text, only_tests=True)))
+
+    return replace(earlier, failed_commands=standing(earlier.failed_commands), tests=standing(earlier.tests))
 
 
 def _with_judgement(record: Contents, task: Task, summarizer: Summarizer, scrub: Redactor) -> Contents:
