@@ -1,4 +1,7 @@
-"""Writing a user's files: all of a set or none of it, and never over one that is there unless asked."""
+"""Writing a user's files: all of a set or none of it, and never over one that is there unless asked.
+
+The libraries for atomic writes replace one file. None undoes a set of files when the last of them fails.
+"""
 
 import os
 import re

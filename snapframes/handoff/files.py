@@ -5,11 +5,11 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import IO, cast
 
 from snapframes.errors import InputError
 from snapframes.frames.draw import Frame
@@ -60,26 +60,23 @@ def checkpoint_path(folder: str | os.PathLike[str], conversation: str) -> Path:
 
 def save(record: Contents, path: str | os.PathLike[str] | None) -> Path:
     """A reader finds the old file or the new one, whenever the writer dies. Only its owner can read it."""
+    import safer
+
     target = default_path(record) if path is None else Path(path).expanduser()
     if "\0" in str(target):
         raise InputError(f"{str(target)!r} cannot be a file's name, since it holds a zero byte")
-    real, staged = Path(os.path.realpath(target)), None
     try:
-        if real.exists() and not real.is_file():
+        if target.exists() and not target.is_file():
             raise InputError(f"{target} is not an ordinary file; name one to write the handoff to")
-        real.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=real.parent, prefix=".snapframes-", delete=False) as file:
-            staged = Path(file.name)
+        # A new file is private, and one that replaces another takes its mode.
+        with suppress(OSError):
+            target.chmod(0o600)
+        with safer.open(target, "wb", temp_file=True, make_parents=True) as file:
             file.write(contents_for(record, target))
             file.flush()
-            os.fsync(file.fileno())
-        staged.replace(real)
+            os.fsync(cast(IO[bytes], file).fileno())
     except OSError as error:
         raise InputError(f"cannot write the handoff {target}: {error.strerror}; write somewhere else") from error
-    finally:
-        with suppress(OSError):
-            if staged:
-                staged.unlink()
     return target
 
 

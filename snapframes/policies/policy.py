@@ -4,22 +4,20 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, get_args
+from typing import Annotated, Any
+
+from annotated_types import MinLen
 
 from snapframes.errors import InputError
+from snapframes.policies import values
 from snapframes.policies.files import FORMAT_VERSION, changed, check_fields, read_fields, suggestion, with_triggers
 from snapframes.policies.presets import PRESET_FIELDS
-from snapframes.policies.triggers import Amount, Trigger, tokens_of
+from snapframes.policies.triggers import Amount, Trigger
 from snapframes.transcript.message import Json
-
-Style = Literal["structured", "prose", "first-person", "briefing", "calls"]
-Combine = Literal["merge", "recursive", "chain", "trim"]
 
 STRATEGIES = FRAMES, SHAKE, SUMMARY, HANDOFF, DROP, OFF = "frames", "shake", "summary", "handoff", "drop", "off"
 DEFAULT_TYPED_BUDGET = 0.3
 
-_CHOICES = {"style": get_args(Style), "combine": get_args(Combine), "choose": (None, "rule", "hybrid")}
-_LEAST_COUNTS = {"summary_tokens": 100, "levels": 1, "head_messages": 0, "recent_files": 0, "recoveries": 0}
 _CLEARING = ("keep_results", "keep_result_tokens", "cut_results", "store_bytes")
 
 
@@ -27,51 +25,52 @@ _CLEARING = ("keep_results", "keep_result_tokens", "cut_results", "store_bytes")
 class Policy:
     """Sizes are counts of tokens, or floats up to 1 for shares of the budget. `docs/policies.md` has each field."""
 
-    name: str = "custom"
-    description: str = ""
+    name: values.Text = "custom"
+    description: values.Text = ""
     # Each is the fallback for the one before.
-    strategies: Sequence[str] = (FRAMES, SHAKE)
+    strategies: Annotated[Sequence[Any], MinLen(1), "a list of strategies"] = (FRAMES, SHAKE)
 
-    trigger: Trigger | Amount | None = None
+    trigger: values.When = None
     # Above this budget, this trigger in place of `trigger`.
-    large_trigger: tuple[int, Trigger] | None = None
-    target: Amount | None = None
-    recoveries: int = 3
-    warn_at: Sequence[float] = ()
+    large_trigger: values.LargeTrigger = None
+    target: values.OptionalSize = None
+    recoveries: values.Count = 3
+    warn_at: Annotated[Sequence[values.Share], "a list of shares of the budget"] = ()
 
-    tail: Amount | Literal["fill"] | None = None
-    tail_range: tuple[int, int] | None = None
-    typed_budget: Amount = DEFAULT_TYPED_BUDGET
-    head_messages: int = 0
-    recent_files: int = 0
+    tail: values.TailSize = None
+    tail_range: values.Range = None
+    typed_budget: values.Size = DEFAULT_TYPED_BUDGET
+    head_messages: values.Count = 0
+    recent_files: values.Count = 0
 
     # With any of these four, shaking follows the rule and leaves the messages in place.
-    keep_results: int | None = None
-    keep_result_tokens: int | None = None
-    cut_results: tuple[int, int] | None = None
-    store_bytes: int | None = None
+    keep_results: values.OptionalCount = None
+    keep_result_tokens: values.OptionalCount = None
+    cut_results: values.TwoCounts = None
+    store_bytes: values.OptionalCount = None
     # Clearing then starts by itself, whenever it would free this much.
-    least_cleared_tokens: int | None = None
+    least_cleared_tokens: values.OptionalCount = None
 
-    style: Style = "structured"
-    focus: str = ""
-    summary_tokens: int = 4096
-    list_files: bool = False
-    notes_first: bool = False
-    combine: Combine = "merge"
-    chunk: Amount | None = None
-    levels: int = 3
-    prepare_at: Amount | Literal["trigger"] | None = None
-    choose: Literal["rule", "hybrid"] | None = None
+    style: values.StyleName = "structured"
+    focus: values.Text = ""
+    summary_tokens: values.SummaryTokens = 4096
+    list_files: values.Flag = False
+    notes_first: values.Flag = False
+    combine: values.CombineName = "merge"
+    chunk: values.OptionalSize = None
+    levels: values.Levels = 3
+    prepare_at: values.PrepareAt = None
+    choose: values.Choose = None
 
     def __post_init__(self) -> None:
         if isinstance(self.strategies, str):
             object.__setattr__(self, "strategies", [name.strip() for name in self.strategies.split(",")])
         for field in fields(self):
             if isinstance(value := getattr(self, field.name), list):
-                object.__setattr__(self, field.name, tuple(value))
+                object.__setattr__(self, field.name, value := tuple(value))
+            if repr(value) not in _SOUND_VALUES[field.name]:
+                values.check_value(field.name, field.type, value)
         self._check_strategies()
-        self._check_values()
 
     @classmethod
     def load(cls, policy: "str | os.PathLike[str] | Policy" = "default", /, **changes: Any) -> "Policy":
@@ -96,44 +95,16 @@ class Policy:
 
     def _check_strategies(self) -> None:
         names = self.strategies
-        self._require("strategies", isinstance(names, tuple) and bool(names), "a list of strategies")
-        self._require("strategies", all(name in STRATEGIES for name in names), f"among {', '.join(STRATEGIES)}")
-        self._require("strategies", len(set(names)) == len(names) and OFF not in names[:-1], "distinct, with off last")
+        self._require(all(name in STRATEGIES for name in names), f"among {', '.join(STRATEGIES)}")
+        self._require(len(set(names)) == len(names) and OFF not in names[:-1], "distinct, with off last")
         if self.choose and not {SUMMARY, HANDOFF} <= set(names):
             raise InputError("a policy that chooses between summary and handoff needs both among its strategies")
         if self.least_cleared_tokens is not None and not self.clears_in_place:
             raise InputError(f"least_cleared_tokens needs the strategy shake and one of {', '.join(_CLEARING)}")
 
-    def _check_values(self) -> None:
-        for name, choices in _CHOICES.items():
-            self._require(name, getattr(self, name) in choices, f"one of {', '.join(filter(None, choices))}")
-        for name in ("name", "description", "focus"):
-            self._require(name, isinstance(getattr(self, name), str), "text")
-        for name in ("list_files", "notes_first"):
-            self._require(name, isinstance(getattr(self, name), bool), "true or false")
-        for name, least in _LEAST_COUNTS.items():
-            self._require(name, _is_count(getattr(self, name), least), f"a whole number of {least} or more")
-        for name in ("keep_results", "keep_result_tokens", "store_bytes", "least_cleared_tokens"):
-            self._require(name, getattr(self, name) is None or _is_count(getattr(self, name)), "a count")
-        for name in ("tail_range", "cut_results"):
-            pair = getattr(self, name)
-            self._require(name, pair is None or (_is_pair(pair) and all(map(_is_count, pair))), "two counts")
-        self._require("tail_range", not self.tail_range or self.tail_range[0] <= self.tail_range[1], "least, then most")
-        large = self.large_trigger
-        fits = large is None or (_is_pair(large) and _is_count(large[0]) and isinstance(large[1], Trigger))
-        self._require("large_trigger", fits, "a budget and a trigger")
-        shares = isinstance(self.warn_at, tuple) and all(isinstance(s, float) and 0 < s <= 1 for s in self.warn_at)
-        self._require("warn_at", shares, "a list of shares of the budget")
-        for name, word in (("trigger", None), ("target", None), ("chunk", None), ("tail", "fill")):
-            if (amount := getattr(self, name)) not in (None, word) and not isinstance(amount, Trigger):
-                tokens_of(amount, 1, f"the policy's {name}")
-        if self.prepare_at is not None and self.prepare_at != "trigger":
-            tokens_of(self.prepare_at, 1, "the policy's prepare_at")
-        tokens_of(self.typed_budget, 1, "the policy's typed_budget")
-
-    def _require(self, name: str, holds: bool, what: str) -> None:
+    def _require(self, holds: bool, what: str) -> None:
         if not holds:
-            raise InputError(f"the policy's {name} must be {what}, not {getattr(self, name)!r}")
+            raise InputError(f"the policy's strategies must be {what}, not {self.strategies!r}")
 
 
 def default_policy(has_summarizer: bool) -> Policy:
@@ -176,12 +147,15 @@ def _named(name: str) -> Policy:
     )
 
 
-def _is_count(value: object, least: int = 0) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool) and value >= least
+def _sound_values() -> dict[str, set[str]]:
+    """Return the defaults and the presets' values by field, as text, since 1, 1.0 and True are all equal."""
+    presets = PRESET_FIELDS.values()
+    return {
+        field.name: {repr(preset.get(field.name, field.default)) for preset in (*presets, {})}
+        for field in fields(Policy)
+    }
 
 
-def _is_pair(value: object) -> bool:
-    return isinstance(value, tuple) and len(value) == 2
-
-
+# These need no check when a program runs. A test checks them.
+_SOUND_VALUES = _sound_values()
 PRESETS = {name: Policy(**preset) for name, preset in PRESET_FIELDS.items()}

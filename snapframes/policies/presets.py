@@ -10,7 +10,8 @@ PRESET_FIELDS: dict[str, dict[str, Any]] = {}
 
 
 def _preset(name: str, description: str, strategies: str, **fields: Any) -> None:
-    PRESET_FIELDS[name] = {"name": name, "description": description, "strategies": strategies, **fields}
+    names = tuple(strategies.split(", "))
+    PRESET_FIELDS[name] = {"name": name, "description": description, "strategies": names, **fields}
 
 
 # fmt: off

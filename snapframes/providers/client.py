@@ -16,14 +16,13 @@ from snapframes.errors import InputError
 from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import Model, profile_for, wire_name
 from snapframes.providers.failures import ProviderError, provider_error
+from snapframes.providers.retrying import with_retries
 from snapframes.providers.sdks import build_client, formats_of, send
 from snapframes.transcript.message import Json, Kind, Message, Part, Tool
 from snapframes.transcript.parts import sendable
 from snapframes.wire.formats import codec_named
 from snapframes.wire.reply import FailedResponseError, Reply
 from snapframes.wire.request import MALFORMED, cause
-
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 120.0
 
 
 class ModelClient:
@@ -92,16 +91,7 @@ class ModelClient:
         with self._building:
             if self._client is None:
                 self._client = self._build()
-        for attempt in range(self._retries):
-            try:
-                return self._once(body, max_tokens)
-            except ProviderError as error:
-                wait = error.retry_after_seconds
-                if not error.transient or (wait or 0) > _LONGEST_WAIT_SECONDS:
-                    raise
-                before_retry(error)
-                self._sleep(min(_FIRST_WAIT_SECONDS * 2**attempt, _LONGEST_WAIT_SECONDS) if wait is None else wait)
-        return self._once(body, max_tokens)
+        return with_retries(partial(self._once, body, max_tokens), self._retries, before_retry, sleep=self._sleep)
 
     def _once(self, body: Json, max_tokens: int) -> Reply:
         try:

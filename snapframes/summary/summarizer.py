@@ -11,6 +11,7 @@ from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import Model
 from snapframes.providers.client import ModelClient
 from snapframes.providers.failures import Failure, ProviderError, provider_error
+from snapframes.providers.retrying import with_retries
 from snapframes.summary.calls import InputTooLargeError, ModelCall, SummaryError
 from snapframes.summary.server import CompactionClient
 from snapframes.tokens.estimator import estimate_tokens
@@ -110,15 +111,14 @@ class Author:
     def _send(self, instructions: str, material: str | Sequence[Message], cap: int) -> Reply:
         if client := self._summarizer._client:
             return client.ask(material, system=instructions, max_tokens=cap, before_retry=self._record_failure)
-        prompt = f"{instructions}\n\n{material}"
-        for _ in range(self.retries):
-            try:
-                return self._call(prompt)
-            except ProviderError as error:
-                if error.failure is Failure.OVERFLOW:
-                    raise
-                self._record_failure(error)
-        return self._call(prompt)
+        # Nothing is known of a function's failures, so any but an overflow is tried again, and at once.
+        return with_retries(
+            lambda: self._call(f"{instructions}\n\n{material}"),
+            self.retries,
+            self._record_failure,
+            when=lambda error: error.failure is not Failure.OVERFLOW,
+            sleep=lambda seconds: None,
+        )
 
     def _record_failure(self, error: ProviderError) -> None:
         self._calls.append(ModelCall(self.name, "error" if error.failure is Failure.OTHER else error.failure.value))

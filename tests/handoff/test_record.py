@@ -1,10 +1,10 @@
 """What a handoff holds, and what carries over to the next."""
 
 import json
+import os
 import random
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -227,7 +227,7 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path, monkeypatch):
 
     old = hand_off(work().body(), "Old.")
     path = old.save(tmp_path / "default.json")
-    monkeypatch.setattr(Path, "replace", full)
+    monkeypatch.setattr(os, "replace", full)
     with pytest.raises(InputError, match="No space left"):
         replace(old, next_goal="New.").save(path)
     report = compact(Compactor(MODEL, handoffs=tmp_path), work(), checkpoint=True).report

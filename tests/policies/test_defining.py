@@ -1,11 +1,15 @@
 """Policies of a user's own, in Python and in files, and `snapframes policies`."""
 
+import dataclasses
 import json
+import subprocess
+import sys
 
 import pytest
 
 from snapframes import Compactor, InputError, Policy, Trigger
 from snapframes.policies.policy import PRESETS
+from snapframes.policies.values import check_value
 from tests.cli.running import error_of, run, run_json
 
 
@@ -46,6 +50,17 @@ def test_a_file_can_extend_a_preset(tmp_path):
         ({"large_trigger": [1, 2]}, "a budget and a trigger"),
         ({"style": "haiku"}, "one of structured"),
         ({"summary_tokens": 5}, "100 or more"),
+        ({"recoveries": True}, "recoveries must be a whole number of 0 or more, not True"),
+        ({"recoveries": 3.0}, "recoveries must be a whole number"),
+        ({"list_files": 1}, "true or false"),
+        ({"target": -1}, "target must be a count"),
+        ({"target": True}, "target must be a count"),
+        ({"trigger": float("inf")}, "trigger must be a count"),
+        ({"typed_budget": None}, "typed_budget must be a count"),
+        ({"warn_at": [0.5, 2.0]}, "shares of the budget"),
+        ({"warn_at": "0.5"}, "shares of the budget"),
+        ({"cut_results": [1, 2, 3]}, "two counts"),
+        ({"strategies": 5}, "list of strategies"),
         ({"choose": "rule"}, "needs both"),
         ({"least_cleared_tokens": 5}, "keep_results"),
     ],
@@ -53,6 +68,17 @@ def test_a_file_can_extend_a_preset(tmp_path):
 def test_a_faulty_file_is_named_with_its_fault(tmp_path, value, said):
     with pytest.raises(InputError, match=f"mine.json.*{said}"):
         Policy.load(written(tmp_path, value))
+
+
+def test_the_values_that_are_taken_on_trust_are_sound():
+    for policy in (Policy(), *PRESETS.values()):
+        for field in dataclasses.fields(policy):
+            check_value(field.name, field.type, getattr(policy, field.name))
+
+
+def test_a_preset_does_not_load_the_validator():
+    code = "import sys, snapframes; snapframes.Policy.load('pi'); print('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "False"
 
 
 def test_the_command_lists_every_preset():
