@@ -20,10 +20,11 @@ def frame_name(number: int) -> str:
     return f"frame-{number:04}.png"
 
 
-def frames_in(folder: Path) -> list[Path]:
-    """The frames that an earlier run left."""
+def frames_in(folder: Path, prefix: str = "") -> list[Path]:
+    """Return the frames that an earlier run left, whose names start with `prefix`."""
     try:
-        return sorted(path for path in folder.iterdir() if _FRAME_FILE.fullmatch(path.name))
+        named = (path for path in folder.iterdir() if path.name.startswith(prefix))
+        return sorted(path for path in named if _FRAME_FILE.fullmatch(path.name, len(prefix)))
     except OSError:
         # If the folder cannot be used, writing to it will say why.
         return []

@@ -35,9 +35,18 @@ def handoff_json(record: Contents) -> str:
     return json.dumps(handoff_value(record), indent=2) + "\n"
 
 
-def contents_for(record: Contents, path: Path) -> bytes:
-    text = markdown(record) if path.suffix.lower() == ".md" else handoff_json(record)
-    return text.encode("utf-8", "backslashreplace")
+def files_for(record: Contents, path: Path) -> list[tuple[Path, bytes]]:
+    """Return what saving to `path` writes, with that file last. Markdown cannot hold frames, so they go beside it."""
+    if not is_markdown(path):
+        return [(path, handoff_json(record).encode())]
+    numbered = enumerate(record.frames, 1)
+    frames = [(path.with_name(f"{path.stem}-frame-{number:04}.png"), frame.png) for number, frame in numbered]
+    text = markdown(record, [frame.name for frame, _ in frames])
+    return [*frames, (path, text.encode("utf-8", "backslashreplace"))]
+
+
+def is_markdown(path: Path) -> bool:
+    return path.suffix.lower() == ".md"
 
 
 def default_path(record: Contents) -> Path:
@@ -60,11 +69,17 @@ def checkpoint_path(folder: str | os.PathLike[str], conversation: str) -> Path:
 
 def save(record: Contents, path: str | os.PathLike[str] | None) -> Path:
     """A reader finds the old file or the new one, whenever the writer dies. Only its owner can read it."""
-    import safer
-
     target = default_path(record) if path is None else Path(path).expanduser()
     if "\0" in str(target):
         raise InputError(f"{str(target)!r} cannot be a file's name, since it holds a zero byte")
+    for file, data in files_for(record, target):
+        _replace(file, data)
+    return target
+
+
+def _replace(target: Path, data: bytes) -> None:
+    import safer
+
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"{target} is not an ordinary file; name one to write the handoff to")
@@ -72,12 +87,11 @@ def save(record: Contents, path: str | os.PathLike[str] | None) -> Path:
         with suppress(OSError):
             target.chmod(0o600)
         with safer.open(target, "wb", temp_file=True, make_parents=True) as file:
-            file.write(contents_for(record, target))
+            file.write(data)
             file.flush()
             os.fsync(cast(IO[bytes], file).fileno())
     except OSError as error:
         raise InputError(f"cannot write the handoff {target}: {error.strerror}; write somewhere else") from error
-    return target
 
 
 def load(path: str | os.PathLike[str]) -> Contents:

@@ -27,7 +27,10 @@ class Handoff(Contents):
         return markdown(self)
 
     def save(self, path: str | os.PathLike[str] | None = None) -> Path:
-        """Writes Markdown if `path` ends in .md, else JSON, in one step. With no path, under the user's own folder."""
+        """Write JSON, or Markdown with any frames beside it if `path` ends in .md. Each file is replaced in one step.
+
+        With no path, it goes under the user's own folder.
+        """
         return save(self, path)
 
     @classmethod

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from snapframes.errors import CannotFitError, InputError
 from snapframes.frames.draw import Frame, draw
 from snapframes.frames.layout import canvas_for
-from snapframes.handoff.markdown import markdown
+from snapframes.handoff.markdown import FRAMES_LEGEND, markdown
 from snapframes.handoff.record import Contents
-from snapframes.plan.wording import LEGEND, SQUEEZES_LEGEND
 from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import Model, profile_for
 from snapframes.rendering import lay_out_blocks
@@ -17,11 +16,8 @@ from snapframes.transcript.message import Json, Kind, Media, Message, Part
 from snapframes.transcript.parts import sendable
 from snapframes.wire.formats import codec_named
 
-# It starts as a harness's text does, so that a later pass does not take it for typed. A saved handoff does not name its
-# frames' shape, so every mark is explained.
-_FRAMES = (
-    f"[snapframes] The images hold the whole of the earlier conversation, as a past record.\n{LEGEND} {SQUEEZES_LEGEND}"
-)
+# It starts as a harness's text does, so that a later pass does not take it for typed.
+_FRAMES = f"[snapframes] The images hold the whole of the earlier conversation, as a past record.\n{FRAMES_LEGEND}"
 
 
 def frames_of(blocks: Sequence[Block], profile: Profile, shape: str | None) -> tuple[Frame, ...]:

@@ -1,5 +1,8 @@
 """`snapframes handoff`."""
 
+import re
+from pathlib import Path
+
 import click
 import pytest
 
@@ -41,6 +44,28 @@ def test_the_first_message_carries_frames():
     run("handoff talk.json -m gemini-3.8-flash --frames -o h.json --message first.json")
     assert len(check_request("gemini", {"contents": [load("first.json")]}, "gemini-3.8-flash").images) == 1
     assert run_json("handoff talk.json --previous h.json")["generation"] == 2
+
+
+def test_frames_are_written_beside_the_markdown_and_named_there():
+    save("long.json", work().rounds(30).body())
+    run("handoff long.json -m gemini-3.8-flash --frames -o notes/h.md -o h.json")
+    record, text = Handoff.load("h.json"), Path("notes/h.md").read_text(encoding="utf-8")
+    names = re.findall(r"^- `(.*\.png)`$", text, re.MULTILINE)
+    assert len(names) > 1 and [Path("notes", name).read_bytes() for name in names] == [f.png for f in record.frames]
+    assert "solid bar is a line break" in text
+
+    following = hand_off(Talk().user(f"{text}\nThen rest.").body())
+    assert following == hand_off(Talk().user(f"{record.to_markdown()}\nThen rest.").body())
+
+    save("notes/other-frame-0002.png", "another handoff's")
+    run("handoff talk.json -m gemini-3.8-flash --frames -o notes/h.md --force")
+    assert sorted(path.name for path in Path("notes").iterdir()) == ["h-frame-0001.png", "h.md", "other-frame-0002.png"]
+
+
+def test_frames_go_beside_the_markdown_in_the_default_folder_too(folder):
+    run("handoff talk.json -m gemini-3.8-flash --frames")
+    frame, _, markdown = sorted((folder / "home" / "snapframes" / "handoffs").iterdir())
+    assert frame.read_bytes().startswith(b"\x89PNG") and frame.name in markdown.read_text(encoding="utf-8")
 
 
 def test_a_summariser_is_asked_through_its_sdk(monkeypatch):

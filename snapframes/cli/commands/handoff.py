@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snapframes.cli import options
-from snapframes.cli.files import Inputs, check_free, write_files
+from snapframes.cli.files import Inputs, check_free, frames_in, write_files
 from snapframes.cli.terminal import counted, print_json, print_lines, printable, warn
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _ANY_READER = "claude-opus-5"
     help="A .json or .md file, or - to print the Markdown. [default: both, in your own snapframes folder]",
 )
 @click.option("--model", "-m", help="The model that will read it: an id, or a profile ending in .json.")
-@click.option("--frames", is_flag=True, help="Carry frames of the whole history, drawn for --model.")
+@click.option("--frames", is_flag=True, help="Carry frames of the whole history. Beside Markdown, they are PNG files.")
 @options.shape
 @click.option("--message", type=click.Path(path_type=Path), help="Write the next conversation's first message here.")
 @click.option("--to", type=click.Choice(options.FORMATS), help="That message's format. [default: the model's]")
@@ -54,7 +54,7 @@ def command(
     FILE is a transcript in any supported format, or - for standard input. Secrets are scrubbed. No model is called
     unless --summarizer names one.
     """
-    from snapframes.handoff.files import contents_for, default_path, handoff_value
+    from snapframes.handoff.files import default_path, files_for, handoff_value, is_markdown
 
     model = settings["model"]
     _check_usage(settings, message, to)
@@ -65,24 +65,27 @@ def command(
         check_free(path, force)
     record = _made(file, **settings)
     warn(record.warnings)
-    if record.frames and outs and not (message or as_json or any(path.suffix.lower() != ".md" for path in paths)):
-        warn(["Markdown cannot hold the frames; write a .json file or --message too"])
+    if record.frames and outs and not (paths or message or as_json):
+        warn(["printed Markdown cannot hold the frames; write it to a .md file, and they are saved beside it"])
     if is_default := not (outs or message or as_json):
         paths = [default_path(record).with_suffix(suffix) for suffix in (".json", ".md")]
-    files = [(path, contents_for(record, path)) for path in paths]
+    files = [file for path in paths for file in files_for(record, path)]
+    earlier_frames = [frame for path in filter(is_markdown, paths) for frame in frames_in(path.parent, f"{path.stem}-")]
     if message:
         files.append((message, json.dumps(record.first_message(model, format=to)).encode() + b"\n"))
     if is_default:
         for path in paths:
             record.save(path)
     else:
-        write_files(files, force)
+        write_files(files, force, stale=earlier_frames if force else ())
     if as_json:
         print_json(handoff_value(record))
     elif "-" in outs:
         print_lines(record.to_markdown().replace("\r\n", "\n"))
     else:
-        click.echo(printable(f"{_described(record)}; wrote {' and '.join(str(path) for path, _ in files)}"))
+        wrote = " and ".join(str(path) for path in filter(None, (*paths, message)))
+        beside = ", with the frames beside the Markdown" if record.frames and any(map(is_markdown, paths)) else ""
+        click.echo(printable(f"{_described(record)}; wrote {wrote}{beside}"))
 
 
 def _check_usage(settings: dict[str, Any], message: Path | None, to: str | None) -> None:
