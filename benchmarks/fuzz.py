@@ -26,7 +26,7 @@ from snapframes.profiles.resolve import profile_for
 from snapframes.wire.formats import CODECS
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "logs" / "samples"
-MODELS = dict(zip(CODECS, ("claude-opus-5", "gpt-5.5", "gpt-5.5", "gemini-3.8-flash"), strict=True))
+MODELS = dict(zip(CODECS, ("claude-opus-5", "gpt-5.5", "gpt-5.5", "gemini-3.8-flash", "claude-opus-5"), strict=True))
 ODD_VALUES = (
     *(None, True, 0, -1, 1.5, 10**30, float("nan"), "", " ", "\0", "\ud83d", "\x1b[31m", "e\u0301" * 50, "日本語 😀"),
     *([], {}, [None], [[]], [{}], {"": None}, ["text"], {"type": "text"}, {"type": None}, "{", '{"a": ' * 400),

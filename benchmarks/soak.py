@@ -12,6 +12,7 @@ import multiprocessing
 import random
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -21,7 +22,7 @@ from snapframes.integrations import wrap
 from snapframes.wire.codec import plain
 from tests import histories
 from tests.loopback import FORMATS, Call, Fault, Loopback, Reply, clients
-from tests.loopback.conversations import HISTORY_KEYS, MODELS, next_messages, user
+from tests.loopback.conversations import HISTORY_KEYS, MODELS, converse_response, next_messages, tools_in, user
 from tests.loopback.prompt import four_bytes_a_token
 
 # "keeps" passes its whole history to a wrapped client; "replaces" calls the compactor and goes on from its result.
@@ -29,6 +30,7 @@ HOSTS = ("keeps", "replaces")
 LEAST_CACHED_SHARE, LEAST_GROWTH_SHARE = 0.85, 0.25
 _TURNS_PER_REQUEST = 40
 _STREAM_EVERY = 7
+_CACHE_POINT = {"cachePoint": {"type": "default"}}
 # Long enough for the very first request to be cached: Gemini caches none below 4,096 tokens.
 _SYSTEM = histories.prose(random.Random(0), 17_000)
 
@@ -73,9 +75,9 @@ class Figures:
 
 
 def soak(setup, folder, run_life=lambda life, *arguments: life(*arguments)):
-    """`run_life` runs each of the agent's two lives, which share only the archive and the history as JSON."""
+    """`run_life` runs each of the agent's two lives, which share only the archive and the history as plain data."""
     with Loopback(_scripted(setup), keep_bodies=False) as server:
-        history, passes = json.dumps([user(setup.format, "Make the test suite pass.")]), {}
+        history, passes = [user(setup.format, "Make the test suite pass.")], {}
         for turns in (range(setup.turns // 2), range(setup.turns // 2, setup.turns)):
             history, made = run_life(_life, setup, server.url, Path(folder) / "soak.db", history, turns)
             passes |= made
@@ -98,14 +100,14 @@ def _scripted(setup):
     return reply
 
 
-def _life(setup, url, archive, saved_history, turns):
-    """The history as JSON, and the reason for each pass by its turn."""
+def _life(setup, url, archive, history, turns):
+    """The history, and the reason for each pass by its turn."""
     logging.getLogger("snapframes").setLevel(logging.ERROR)
-    format, history, passes = setup.format, json.loads(saved_history), {}
+    format, passes = setup.format, {}
     compactor = snapframes.Compactor(
         MODELS[format], setup.budget, archive, after_pass=lambda report: passes.update({turn: report.reason})
     )
-    with clients.build(format, url, False) as client:
+    with closing(clients.build(format, url, False)) as client:
         sender = wrap(client, compactor) if setup.host == "keeps" else client
         for turn in turns:
             body = _body(format, history, compactor)
@@ -116,7 +118,7 @@ def _life(setup, url, archive, saved_history, turns):
             history += next_messages(format, response, _output(setup, turn))
             if '"run"' not in json.dumps(plain(response)):
                 history.append(user(format, f"Request {turn}: {histories.prose(random.Random(turn), 150)}"))
-    return json.dumps(plain(history)), passes
+    return plain(history), passes
 
 
 def _output(setup, turn):
@@ -145,10 +147,25 @@ def _body(format, history, compactor):
         "openai-chat": {},
         "openai-responses": {"instructions": _SYSTEM, "store": False},
         "gemini": {"systemInstruction": {"parts": [{"text": _SYSTEM}]}},
+        "bedrock-converse": {
+            "system": [{"text": _SYSTEM}],
+            "additionalModelRequestFields": {"thinking": {"type": "adaptive"}},
+        },
     }[format]
     if format == "openai-chat" and plain(history[0])["role"] != "system":
         history.insert(0, {"role": "system", "content": _SYSTEM})
-    return {HISTORY_KEYS[format]: history, "tools": tools, **settings}
+    if format == "bedrock-converse":
+        history = _with_cache_point_last(history)
+    return {HISTORY_KEYS[format]: history, **tools_in(format, tools), **settings}
+
+
+def _with_cache_point_last(history):
+    """Converse has no marker for a request as a whole, so a host moves its own to the end on every turn."""
+    *earlier, last = history
+    earlier = [
+        {**one, "content": one["content"][:-1]} if one["content"][-1] == _CACHE_POINT else one for one in earlier
+    ]
+    return [*earlier, {**last, "content": [*last["content"], _CACHE_POINT]}]
 
 
 def _send(client, format, body, turn):
@@ -156,6 +173,8 @@ def _send(client, format, body, turn):
     model = MODELS[format]
     if turn % _STREAM_EVERY != _STREAM_EVERY - 1 or format in ("gemini", "openai-chat"):
         return clients.call(client, format, body, model, stream=False)
+    if format == "bedrock-converse":
+        return converse_response(clients.call(client, format, body, model, stream=True))
     if format == "anthropic":
         with client.messages.stream(model=model, max_tokens=4096, **body) as stream:
             return stream.get_final_message()

@@ -11,6 +11,7 @@ from snapframes.errors import InputError
 from snapframes.extras import needs_extra
 from snapframes.frames.noise import clean
 from snapframes.transcript.message import Json, Message, standard_base64
+from snapframes.wire.converse_files import read_file
 from snapframes.wire.formats import CODECS
 
 Redactor = Callable[[str], str]
@@ -19,8 +20,8 @@ _PLACEHOLDER = "<REDACTED>"
 # Outside a tool's own data, these hold structure or opaque values that a scanner would take for secrets and break.
 _STRUCTURE = {"type", "role", "id", "call_id", "tool_use_id", "tool_call_id", "signature", "encrypted_content"}
 _MIME_KEYS = ("media_type", "mimeType", "mime_type")
-_STRUCTURE |= {"thoughtSignature", "thought_signature", "encrypted_index", *_MIME_KEYS}
-_TOOL_DATA = {"input", "args", "arguments", "response", "metadata", "structuredContent"}
+_STRUCTURE |= {"thoughtSignature", "thought_signature", "encrypted_index", "toolUseId", "redactedContent", *_MIME_KEYS}
+_TOOL_DATA = {"input", "args", "arguments", "response", "metadata", "structuredContent", "json"}
 _PROSE = {"text", "content", "output", "thinking", "system", "instructions"}
 _FIELD_NAME = re.compile(r"[A-Za-z_]{1,32}")
 _DATA_URL = re.compile(r"data:([\w.+/-]*)(?:;[\w=.-]+)*;base64,(?=[\w+/=-]*+\Z)", re.ASCII)
@@ -81,6 +82,8 @@ def _field(holder: Json, key: str, redact: Redactor) -> Any:
         mime = next((holder[name] for name in _MIME_KEYS if name in holder), None)
         if mime or "format" in holder or holder.get("type") in ("base64", "redacted_thinking", "reasoning.encrypted"):
             return _file(value, str(mime), redact)
+    if key == "source" and isinstance(value, dict) and isinstance(value.get("bytes"), str | bytes):
+        return {"bytes": _converse_file(value["bytes"], holder, redact)}
     if not isinstance(value, str):
         is_tool_data = key in _TOOL_DATA and isinstance(value, dict)
         return _tool_data(value, "", redact) if is_tool_data else redacted_wire(value, redact)
@@ -128,6 +131,12 @@ def _string(text: str, name: str, redact: Redactor) -> str:
     if not name or (named := _scanned(f"{name}: {text}", redact)).endswith(f": {text}"):
         return text
     return named.removeprefix(f"{name}: ")
+
+
+def _converse_file(data: str | bytes, file: Json, redact: Redactor) -> Any:
+    """Only a document can be a text file. One that is given as a string may be its very text, and not base64."""
+    media = read_file("document", file)
+    return _scanned(data, redact) if isinstance(data, str) and data != media.data else _file(data, media.mime, redact)
 
 
 def _file(data: str | bytes, mime: str, redact: Redactor) -> Any:

@@ -5,15 +5,22 @@ random_talk(seed, format, rounds)
 """
 
 import base64
+import copy
 import io
 import json
 import random
 
 from PIL import Image
 
-FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
-MODELS = dict(zip(FORMATS, ("claude-opus-5", "gpt-5.5", "gpt-5.5", "gemini-3.8-flash"), strict=True))
-KEYS = dict(zip(FORMATS, ("messages", "messages", "input", "contents"), strict=True))
+FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock-converse")
+# The formats that release 0.1.0 had, which are also those in which snapframes itself can ask a model.
+FIRST_FORMATS = FORMATS[:4]
+MODELS = dict(
+    zip(FORMATS, ("claude-opus-5", "gpt-5.5", "gpt-5.5", "gemini-3.8-flash", "us.anthropic.claude-opus-5"), strict=True)
+)
+KEYS = dict(zip(FORMATS, ("messages", "messages", "input", "contents", "messages"), strict=True))
+# Converse refuses calls in a request that has no tools.
+_TOOL_CONFIG = {"tools": [{"toolSpec": {"name": "Bash", "inputSchema": {"json": {"type": "object"}}}}]}
 _VOCABULARY = """
 the cache entry request handler returns value when index buffer is empty and we retry with config parser token
 stream close socket worker queue flush commit branch schema field record should check before after update
@@ -70,6 +77,12 @@ class Talk:
         if self.format == "gemini":
             images = [{"inlineData": {"mimeType": "image/png", "data": image}}] if image else []
             self.messages.append({"role": "user", "parts": [{"text": text}, *images]})
+        elif self.format == "bedrock-converse":
+            # Roles must alternate, so words that follow results join their message.
+            follows_user = self.messages and self.messages[-1]["role"] == "user"
+            earlier = self.messages.pop()["content"] if follows_user else []
+            images = [self._image(image)] if image else []
+            self.messages.append({"role": "user", "content": [*earlier, {"text": text}, *images]})
         else:
             images = [self._image(image)] if image else []
             self.messages.append({"role": "user", "content": [{"type": text_type, "text": text}, *images]})
@@ -77,7 +90,8 @@ class Talk:
 
     def say(self, text):
         gemini = {"role": "model", "parts": [{"text": text}]}
-        self.messages.append(gemini if self.format == "gemini" else {"role": "assistant", "content": text})
+        content = [{"text": text}] if self.format == "bedrock-converse" else text
+        self.messages.append(gemini if self.format == "gemini" else {"role": "assistant", "content": content})
         return self
 
     def tools(self, *calls, text="", thinking="", image=None):
@@ -106,9 +120,14 @@ class Talk:
             }
         if self.format == "openai-responses":
             return {"model": self.model, "instructions": self.system, "input": messages}
+        if self.format == "bedrock-converse":
+            system = {"system": [{"text": self.system}]} if self.system else {}
+            return {"modelId": self.model, **system, "toolConfig": copy.deepcopy(_TOOL_CONFIG), "messages": messages}
         return {"systemInstruction": {"parts": [{"text": self.system}]}, "contents": messages}
 
     def _image(self, data):
+        if self.format == "bedrock-converse":
+            return {"image": {"format": "png", "source": {"bytes": base64.b64decode(data)}}}
         url = f"data:image/png;base64,{data}"
         return {
             "anthropic": {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}},
@@ -156,6 +175,15 @@ class Talk:
             results[0]["functionResponse"]["parts"] = [{"inlineData": {"mimeType": "image/png", "data": image}}]
         self.messages += [{"role": "model", "parts": said + made}, {"role": "user", "parts": results}]
 
+    def _bedrock_converse(self, calls, text, thinking, image):
+        thought = {"reasoningContent": {"reasoningText": {"text": thinking, "signature": "c2ln" * 30}}}
+        said = [*([thought] if thinking else []), *([{"text": text}] if text else [])]
+        said += [{"toolUse": {"toolUseId": id, "name": name, "input": arguments}} for id, name, arguments, _ in calls]
+        results = [{"toolResult": {"toolUseId": id, "content": [{"text": result}]}} for id, _, _, result in calls]
+        if image:
+            results[0]["toolResult"]["content"] = [{"text": calls[0][3] or "Shown."}, self._image(image)]
+        self.messages += [{"role": "assistant", "content": said}, {"role": "user", "content": results}]
+
 
 def random_round(talk, rng, thinking=False):
     """Adds a request or a round of tools, with the oddities of real runs."""
@@ -202,3 +230,8 @@ def texts_in(value):
 
 def text_of(value):
     return "\n".join(texts_in(value))
+
+
+def json_of(value):
+    """As it goes over HTTP, where the bytes in a Converse request are base64."""
+    return json.dumps(value, default=lambda data: base64.b64encode(data).decode())

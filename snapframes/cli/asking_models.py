@@ -52,7 +52,7 @@ def _json_object(value: str) -> dict[str, Any]:
 connection = options.together(
     click.option("--base-url", metavar="URL", help="A server to ask in the provider's place."),
     click.option(
-        "--api", type=click.Choice(options.FORMATS), help="[default: the provider's; openai-chat with --base-url]"
+        "--api", type=click.Choice(options.APIS), help="[default: the provider's; openai-chat with --base-url]"
     ),
     click.option("--api-key-env", metavar="NAME", help="The variable with the key. --base-url gets no key without it."),
     click.option("--like", metavar="MODEL", help="Take billing and limits from this model or profile."),

@@ -14,7 +14,9 @@ from snapframes.frames.shapes import SHAPE_NAMES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
+# The formats in which snapframes can itself ask a model, and all that it reads and writes.
+APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
+FORMATS = (*APIS, "bedrock-converse")
 
 _COUNT = re.compile(r"([0-9]{1,15}(?:[,_][0-9]{3}){0,4}|[0-9]{1,9}\.[0-9]{1,6}(?=[km]))(?:([km])b?)?")
 _SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,6})?)%|0?\.[0-9]{1,6}")

@@ -161,11 +161,6 @@ def _typed_once_redacted(source: Source, redactor: Redactor) -> Callable[[str], 
 
 
 def with_tool(body: Json, codec: Codec, tool: Json) -> Json:
-    name = codec.read_tools({"tools": [tool]})[0].name
-    if any(listed.name.endswith(name) for listed in codec.read_tools(body)):
-        return body
-    tools = [*(codec.raw_tools(body) or ()), tool]
-    # Google's SDK takes tools in its `config`.
-    if isinstance(config := body.get("config"), dict) and "tools" not in body:
-        return body | {"config": config | {"tools": tools}}
-    return body | {"tools": tools}
+    name = codec.read_tools(codec.envelope(None, [tool]))[0].name
+    is_listed = any(listed.name.endswith(name) for listed in codec.read_tools(body))
+    return body if is_listed else codec.with_tool(body, tool)

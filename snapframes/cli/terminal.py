@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from snapframes.transcript.json_values import bytes_as_base64
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -65,7 +67,7 @@ def print_error(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    text = json.dumps(value, indent=2)
+    text = json.dumps(value, indent=2, default=bytes_as_base64)
     _said.printed_json = True
     click.echo(text)
 

@@ -1,12 +1,12 @@
 """For a host that keeps our result in place of its history: swaps what we sent for the originals behind it."""
 
 from dataclasses import replace
-from typing import Any
 
 from snapframes.archive.log import Log
 from snapframes.plan.state import Pass
 from snapframes.transcript.message import Kind, Message
 from snapframes.transcript.per_message import PerMessage
+from snapframes.wire.caching import without_markers
 from snapframes.wire.convert import in_format
 from snapframes.wire.formats import CODECS
 from snapframes.wire.request import Request, read_message
@@ -68,13 +68,5 @@ def _with_reasoning_of(carrier: Message, stored: Message) -> Message:
 def _unmarked(message: Message) -> Message | None:
     """Return a stored message without its cache markers, if it has some. Sent again, they could exceed the limit."""
     codec = CODECS[message.format]
-    raw = _without(message.raw, codec.cache_key)
+    raw = without_markers(message.raw, codec.cache_key)
     return None if raw == message.raw else replace(read_message(raw, codec, 0), stands_for=message.fingerprint)
-
-
-def _without(value: Any, key: str) -> Any:
-    if isinstance(value, list):
-        return [_without(inner, key) for inner in value]
-    if isinstance(value, dict):
-        return {k: _without(v, key) if k in ("content", "output") else v for k, v in value.items() if k != key}
-    return value

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from snapframes.archive.log import DamagedError, Log
-from snapframes.compaction.assembly import cache_seconds
 from snapframes.compaction.checkpoints import save_handoff
 from snapframes.compaction.conversation import Conversation
 from snapframes.compaction.ledger import Receipt, Retry
@@ -109,7 +108,7 @@ def _turn(
     ledger, pins = conversation.ledger, (*call.pins, *pin_tests(_earlier_pins(lineage, conversation.log)))
     idle_seconds = 0.0 if ledger.last_request_at is None else call.now - ledger.last_request_at
     lifetime = (
-        cache_seconds(call.request, settings.profile)
+        call.request.cache_seconds(settings.profile)
         if settings.trigger.idle or settings.trigger.cost
         else settings.profile.cache_seconds
     )

@@ -123,7 +123,7 @@ class Settings:
     ) -> PassSettings:
         budget = min(self.budget, corrections.most_tokens or self.budget)
         trigger, target, tail = self.sizes(budget)
-        target, limits, codec = min(target, trigger), self.profile.limits, request.codec
+        target, limits, codec = min(target, trigger), request.codec.limits(self.profile), request.codec
         limits = replace(
             limits,
             request_bytes=min(limits.request_bytes, corrections.most_bytes or limits.request_bytes),

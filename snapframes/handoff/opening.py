@@ -42,6 +42,8 @@ def first_message(record: Contents, model: Model | None, format: str | None) -> 
             f"{profile.model} cannot read frames drawn for {record.frames_model}; make the handoff again for it"
         )
     codec = codec_named(format or (profile.wire_format if profile else ""))
+    if profile:
+        _check(len(record.frames), codec.limits(profile).images, "images")
     detail = (profile.detail if profile else "") or "auto"
     images = [Media("image/png", base64.b64encode(frame.png).decode(), detail=detail) for frame in record.frames]
     parts = [Part(Kind.CONTEXT, _FRAMES), *(Part(Kind.CONTEXT, media=(image,)) for image in images)] if images else []

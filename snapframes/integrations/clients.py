@@ -14,11 +14,12 @@ _SDKS = {
     "anthropic._base_client": "anthropic",
     "openai._base_client": "openai",
     "google.genai.client": "gemini",
+    "botocore.client": "bedrock",
 }
 
 
 def wrap(client: Client, compactor: Compactor, *, conversation: Naming = None, aliases: Collection[str] = ()) -> Client:
-    """A copy of an anthropic, openai or google-genai client that compacts each request for the compactor's model.
+    """A copy of an anthropic, openai, google-genai or boto3 client that compacts each request for the given model.
 
     It also reports each bill, and retries a request that was refused as too large. It adds no tool.
     `conversation` is a name, or a function that gives one for each request. `aliases` are other names of the
@@ -34,6 +35,6 @@ def sdk_of(client: object) -> str:
         if base.__module__ in _SDKS:
             return _SDKS[base.__module__]
     raise InputError(
-        f"a client of the anthropic, openai or google-genai SDK is needed, not {type(client).__name__}; "
+        f"a client of the anthropic, openai, google-genai or boto3 SDK is needed, not {type(client).__name__}; "
         "with any other, call Compactor.compact before each request"
     )

@@ -15,6 +15,7 @@ from snapframes.wire.formats import codec_named
 from snapframes.wire.request import read_request
 
 _REASONING_CHARS_PER_TOKEN = 4
+_CONVERSE_COUNTS = ("messages", "system", "toolConfig", "additionalModelRequestFields")
 
 
 def request_counter(client: Any, model: str) -> Callable[[Json], int]:
@@ -61,13 +62,18 @@ def _gemini(client: Any, model: str, body: Json) -> Any:
     return client.models.count_tokens(model=model, contents=contents).total_tokens
 
 
+def _bedrock(client: Any, model: str, body: Json) -> Any:
+    counted = {key: body[key] for key in _CONVERSE_COUNTS if key in body}
+    return client.count_tokens(modelId=model, input={"converse": counted})["inputTokens"]
+
+
 def _countable(body: Json, format: str) -> tuple[Json, int]:
     """The request for the counter, and an estimate of the reasoning that had to be left out of it.
 
     A body with no model, such as a framework's, is not the request that its thinking was signed for.
     """
     request = read_request(body, "anthropic" if format == "anthropic" else "")
-    if request.codec.name == format and (format == "gemini" or "model" in body):
+    if request.codec.name == format and (format == "gemini" or request.codec.model_key in body):
         return {**request.settings, request.codec.messages_key: plain([message.raw for message in request.given])}, 0
     reasoning = (part for message in request.messages for part in message.parts if part.kind is Kind.REASONING)
     chars = sum(max(len(part.text), part.opaque_chars) for part in reasoning)
@@ -83,4 +89,5 @@ _COUNTERS = {
     "anthropic": (_anthropic, "anthropic"),
     "openai": (_openai, "openai-responses"),
     "gemini": (_gemini, "gemini"),
+    "bedrock": (_bedrock, "bedrock-converse"),
 }

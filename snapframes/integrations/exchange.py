@@ -13,7 +13,7 @@ from snapframes.compaction.ledger import Receipt
 from snapframes.errors import CannotFitError, InputError
 from snapframes.profiles.resolve import is_catalogued, profile_for
 from snapframes.transcript.message import Json
-from snapframes.wire.bills import bill_covers_more, billed_input_tokens
+from snapframes.wire.bills import billed_input_tokens
 from snapframes.wire.formats import codec_named
 
 Reply = TypeVar("Reply")
@@ -111,7 +111,7 @@ class Exchange:
 
     def observe(self, response: Any) -> None:
         """Even without a count, the compactor learns that the request was accepted."""
-        tokens = 0 if bill_covers_more(self._given) else tokens_billed(response)
+        tokens = 0 if codec_named(self._format).server_adds_input(self._given) else tokens_billed(response)
         self._compactor.observe(tokens, receipt=self._receipt)
 
     def recover(self, error: BaseException) -> bool:

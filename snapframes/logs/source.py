@@ -24,8 +24,6 @@ from snapframes.wire.repair import repaired
 from snapframes.wire.request import MALFORMED, Request, cause
 
 PLAIN_TEXT = "text"
-# Anthropic requires a cap on the reply; its SDK refuses much more than this without streaming.
-_MAX_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -63,10 +61,7 @@ class Source:
             body = request.with_messages(request.wire_messages(messages))
         else:
             body = request_body(self.transcript, codec)
-        if codec.name == "anthropic":
-            body.setdefault("max_tokens", _MAX_TOKENS)
-        # Gemini's model goes in the address.
-        return body if codec.name == "gemini" and "model" not in body else {**body, "model": model}
+        return codec.addressed(body, model)
 
     def replies_in(self, body: Json, codec: Codec) -> tuple[LoggedReply, ...]:
         """Return `replies`, one for one, with indexes into the messages of `body`, which `self.body(codec, ...)` built.
@@ -127,7 +122,7 @@ def source_of(document: Document, profile: Profile | None = None, *, as_text: bo
         source = replace(_read_log(reader, document), document=spent)
     else:
         request = logged_request(document, profile)
-        model = model_name(request.settings.get("model"))
+        model = model_name(request.settings.get(request.codec.model_key))
         source = Source(request.codec.name, spent, transcript_of(request), request, model)
     blocks = sum(len(message.parts) for message in source.transcript.messages)
     check_count(blocks, document.name, "blocks")

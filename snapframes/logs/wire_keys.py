@@ -37,6 +37,11 @@ BODY_KEYS = {
         "model modelArmorConfig model_armor_config previous_interaction_id safetySettings safety_settings serviceTier "
         "service_tier store systemInstruction system_instruction toolConfig tool_config tools"
     ),
+    "bedrock-converse": _keys(
+        "additionalModelRequestFields additionalModelResponseFieldPaths guardrailConfig inferenceConfig messages "
+        "modelId outputConfig performanceConfig projectIdentifier promptVariables requestMetadata serviceTier system "
+        "toolConfig"
+    ),
 }
 
 # For messages with a role. The other items of the Responses API each have keys of their own.
@@ -48,5 +53,6 @@ MESSAGE_KEYS = {
     ),
     "openai-responses": _keys("content id phase role status type"),
     "gemini": _keys("parts role"),
+    "bedrock-converse": _keys("content role"),
 }
 LOGGED_ITEM_KEYS = _keys("created_at created_by extra timestamp")

@@ -12,6 +12,7 @@ from snapframes.transcript.history import History
 from snapframes.transcript.message import Kind, Message, Part
 from snapframes.transcript.per_message import PerMessage
 from snapframes.wire.codec import Codec, Reasoning
+from snapframes.wire.formats import CODECS
 from snapframes.wire.repair import repaired
 
 # A message with its index in the history, or -1 for one of our own making.
@@ -119,5 +120,7 @@ def _edited(message: Message, edits: tuple[Edit, ...], frame_detail: str) -> lis
             if edit.attached:
                 frames = piece_parts(edit.attached.pieces, message.format, frame_detail)
                 attached.append(Message("user", tuple(frames), message.format))
+        if CODECS[message.format].roles_alternate:
+            parts, attached = [*parts, *(part for frames in attached for part in frames.parts)], []
         versions[key] = [message.with_parts(tuple(parts)), *attached]
     return versions[key]

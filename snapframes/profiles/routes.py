@@ -26,6 +26,20 @@ _LIMITS: dict[tuple[Provider, str], Limits] = {
 }
 
 
+def converse_limits(limits: Limits) -> Limits:
+    """Return `limits` within those of Bedrock's Converse API, which holds for every model behind it.
+
+    A message may have 20 images of 3.75 MB. All frames are in one message, and some models count the whole request.
+    """
+    return replace(
+        limits,
+        images=min(limits.images, 20),
+        request_bytes=min(limits.request_bytes, 20 * _MB),
+        image_bytes=min(limits.image_bytes, 5 * _MB),
+        side_px=min(limits.side_px, 8000),
+    )
+
+
 def limits_for(provider: Provider, route: str, window_tokens: int) -> Limits:
     if route not in ROUTES:
         raise InputError(f"unknown route {route!r}; use one of {', '.join(ROUTES)}")

@@ -59,6 +59,8 @@ class ModelClient:
         self.model = wire_name(model)
         self._compatible = self.profile is None or self.profile.provider != "openai"
         self.codec = codec_named(format or self._default_format(client, base_url))
+        if self.codec.name == "bedrock-converse":
+            raise InputError("snapframes asks no model through Converse; give an AnthropicBedrock client or a function")
         if client is not None and self.codec.name not in formats_of(client):
             raise InputError(f"a {type(client).__name__} client cannot send the {self.codec.name} format")
         if client is None:

@@ -1,5 +1,6 @@
 """Parses other people's JSON into values that every later stage can walk and write back as JSON."""
 
+import base64
 import json
 import math
 from typing import Any
@@ -29,3 +30,8 @@ def too_deep(value: Any) -> bool:
             if isinstance(inner, (dict, list))
         ]
     return bool(level)
+
+
+def bytes_as_base64(data: bytes) -> str:
+    """Return bytes as a request holds them over HTTP. This is a `default` for `json.dumps`."""
+    return base64.b64encode(data).decode()

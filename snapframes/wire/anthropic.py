@@ -9,8 +9,8 @@ from snapframes.profiles.profile import Profile
 from snapframes.transcript.message import Json, Kind, Life, Media, Message, Part, Role, Tool, standard_base64
 from snapframes.transcript.parts import arguments_object, call_part, media_part, text_part
 from snapframes.wire.attachments import WEB_IMAGE_TYPES, base64_text, native_part, unsent_note
+from snapframes.wire.caching import CLAUDE_KEY, claude_cache_seconds, claude_marker
 from snapframes.wire.codec import (
-    CACHE_SLOTS,
     Answer,
     Codec,
     Reasoning,
@@ -24,6 +24,8 @@ from snapframes.wire.item_types import ANTHROPIC_BLOCKS, classified
 from snapframes.wire.reply import Outcome, Usage
 
 _OWNERS = {"tool_use": "assistant", "tool_result": "user"}
+# A request must cap its reply, and the SDK refuses much more than this without streaming.
+_MAX_TOKENS = 8192
 _LOADED_TOOL = re.compile(r'"(?:tool_)?name": "([^"]+)"')
 
 
@@ -34,7 +36,7 @@ class Anthropic(Codec):
     server_history_keys = ("thread",)
     server_input_keys = ("context_management", "mcp_servers")
     server_call_types = ("server_tool_use", "mcp_tool_use")
-    cache_key = "cache_control"
+    cache_key = CLAUDE_KEY
 
     def read(self, raw: Json) -> Message:
         role = raw["role"]
@@ -72,11 +74,13 @@ class Anthropic(Codec):
         return not text or text.isspace()
 
     def cache_marker(self, profile: Profile, earlier: Sequence[Json], later: Sequence[Json]) -> Json | None:
-        if profile.provider != "anthropic" or len(earlier) + len(later) >= CACHE_SLOTS:
-            return None
-        # Longer lifetimes must come first.
-        long_lived = any(marker.get("ttl") == "1h" for marker in later)
-        return {"type": "ephemeral", "ttl": "1h"} if long_lived else {"type": "ephemeral"}
+        return claude_marker(profile, earlier, later, "ephemeral")
+
+    def cache_seconds(self, profile: Profile, body: Json, markers: Sequence[Json]) -> float:
+        return claude_cache_seconds(profile, markers)
+
+    def addressed(self, body: Json, model: str) -> Json:
+        return super().addressed({**body, "max_tokens": body.get("max_tokens", _MAX_TOKENS)}, model)
 
     def preamble_length(self, messages: Sequence[Message]) -> int:
         """A summary by the server must come before all that it does not stand for, with its round."""
@@ -96,9 +100,7 @@ class Anthropic(Codec):
         return frozenset(name for part in loaders for name in _LOADED_TOOL.findall(part.text))
 
     def reasoning_rule(self, body: Json, profile: Profile) -> Reasoning:
-        if profile.binds_reasoning:
-            return Reasoning.KEEP if server_drops_stale_thinking(body) else Reasoning.STRIP
-        return Reasoning.KEEP if field_of(body.get("thinking"), "type") == "adaptive" else Reasoning.CARRY
+        return claude_reasoning_rule(body.get("thinking"), profile)
 
     def read_answer(self, response: Json) -> Answer:
         stop, billed, usage = response.get("stop_reason"), response.get("usage"), None
@@ -110,7 +112,7 @@ class Anthropic(Codec):
         return [{"role": "assistant", "content": response["content"]}], outcome, usage
 
     def billed_input(self, usage: Any) -> int | None:
-        """Only Anthropic counts cached tokens apart from the rest."""
+        """Cached tokens are counted apart from the rest."""
         if not isinstance(uncached := field_of(usage, "input_tokens"), int):
             return None
         cached = (field_of(usage, name) or 0 for name in ("cache_creation_input_tokens", "cache_read_input_tokens"))
@@ -125,8 +127,15 @@ class Anthropic(Codec):
         )
 
 
-def server_drops_stale_thinking(body: Json) -> bool:
-    binding = field_of(body.get("thinking"), "block_binding")
+def claude_reasoning_rule(thinking: Any, profile: Profile) -> Reasoning:
+    """`thinking` is Claude's setting of that name, wherever the format has it."""
+    if profile.binds_reasoning:
+        return Reasoning.KEEP if server_drops_stale_thinking(thinking) else Reasoning.STRIP
+    return Reasoning.KEEP if field_of(thinking, "type") == "adaptive" else Reasoning.CARRY
+
+
+def server_drops_stale_thinking(thinking: Any) -> bool:
+    binding = field_of(thinking, "block_binding")
     return bool(field_of(binding, "prefix_mismatch_behavior") == "drop_block")
 
 

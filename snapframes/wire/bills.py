@@ -1,6 +1,5 @@
 """Reads the input tokens that a provider billed, from a response in any format."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from snapframes.errors import InputError
@@ -24,8 +23,3 @@ def billed_input_tokens(response: Any) -> int:
         if (tokens := codec.billed_input(usage)) is not None:
             return tokens
     raise InputError(f"no count of input tokens in this {type(usage).__name__}; pass a response or its usage")
-
-
-def bill_covers_more(body: Mapping[str, Any]) -> bool:
-    """Return whether the server adds to this request or edits it, so that its bill is no measure of it."""
-    return any(body.get(key) for codec in CODECS.values() for key in codec.server_input_keys)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from snapframes.transcript.history import OpenCalls
-from snapframes.transcript.message import Message, Part
+from snapframes.transcript.message import Json, Message, Part
 from snapframes.wire.codec import Codec
 
 
@@ -57,4 +57,9 @@ def _renamed(
 
 
 def _with_id(part: Part, call_id: str, key: str) -> Part:
-    return replace(part, call_id=call_id, raw={**part.raw, key: call_id} if isinstance(part.raw, dict) else None)
+    return replace(part, call_id=call_id, raw=_set(part.raw, key, call_id) if isinstance(part.raw, dict) else None)
+
+
+def _set(holder: Json, path: str, value: str) -> Json:
+    key, _, rest = path.partition(".")
+    return {**holder, key: _set(holder[key], rest, value) if rest else value}

@@ -77,6 +77,8 @@ def _in_a_message(raw: Json) -> tuple[str, Json] | None:
         return "openai-responses", {"call_id": "", "name": ""} | raw
     if "id" in raw and isinstance(raw.get("function") or raw.get("custom"), dict):
         return "openai-chat", {"role": "assistant", "tool_calls": [raw]}
+    if isinstance(use := raw.get("toolUse", raw), dict) and {"toolUseId", "name"} <= use.keys():
+        return "bedrock-converse", {"role": "assistant", "content": [{"toolUse": use}]}
     # Gemini's call comes in a part or bare, and has none of the keys of a result or of another format's item.
     function = raw.get("functionCall") or raw.get("function_call") or raw
     if isinstance(function, dict) and "name" in function and not raw.keys() & {"type", "role", "response"}:

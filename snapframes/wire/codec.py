@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any
 
-from snapframes.profiles.profile import Profile
+from snapframes.profiles.profile import Limits, Profile
 from snapframes.transcript.message import Json, Kind, Message, Part, Tool
 from snapframes.transcript.per_message import PerMessage
+from snapframes.wire.item_types import CONVERSE_BLOCKS
 from snapframes.wire.reply import Outcome, Reply, Usage
 
 _SCALARS = (str, int, float, bool, bytes, type(None))
-CACHE_SLOTS = 4
-_CONVERSE_KEYS = {"text", "toolUse", "toolResult", "image", "document", "reasoningContent"}
 
 
 # What a response holds: the reply as wire messages, how it ended, and its bill if it has one.
@@ -36,11 +35,14 @@ class Codec(ABC):
 
     name: str
     messages_key: str
+    model_key = "model"
     # Results must directly follow their calls.
     results_adjacent = True
     # The results of one round must share a message.
     results_together = False
-    # Where a call and a result hold their id, if a call is known by its id alone.
+    # Some of the provider's models refuse two messages of one role in a row.
+    roles_alternate = False
+    # Where a call and a result hold their id, if a call is known by its id alone. Dots part the keys of a path.
     call_id_keys: tuple[str, str] | None = None
     # An id need be unique only within its round.
     ids_may_recur = False
@@ -95,6 +97,25 @@ class Codec(ABC):
         items = field_of(response, "output") or field_of(response, "content")
         return isinstance(items, list) and any(field_of(item, "type") in self.server_call_types for item in items)
 
+    def server_adds_input(self, body: Json) -> bool:
+        """Return whether the server adds to this request or edits it, so that its bill is no measure of it."""
+        return any(body.get(key) for key in self.server_input_keys)
+
+    def joined(self, first: Json, second: Json) -> Json:
+        """Return two wire messages of one role as one. It is asked only if `roles_alternate`."""
+        raise NotImplementedError
+
+    def completed(self, body: Json) -> Json:
+        """Return a converted request with whatever the provider asks of it as a whole."""
+        return body
+
+    def addressed(self, body: Json, model: str) -> Json:
+        """Return the request with what it needs to be sent to this model."""
+        return {**body, self.model_key: model}
+
+    def limits(self, profile: Profile) -> Limits:
+        return profile.limits
+
     def written(self, message: Message) -> list[Json]:
         """Return the message's wire form, exactly as it came if it is unchanged. The result is shared: copy it."""
         is_intact = message.format == self.name and not message.edited
@@ -136,6 +157,9 @@ class Codec(ABC):
     def raw_tools(self, body: Json) -> Any:
         return body.get("tools")
 
+    def with_tool(self, body: Json, tool: Json) -> Json:
+        return {**body, "tools": [*(self.raw_tools(body) or ()), tool]}
+
     def reply_schema(self, body: Json) -> Any:
         """The schema that the reply must follow, which is billed as input."""
         return None
@@ -154,6 +178,14 @@ class Codec(ABC):
     def cache_marker(self, profile: Profile, earlier: Sequence[Json], later: Sequence[Json]) -> Json | None:
         """Return a marker that may stand between the request's own, or None if there is no such thing or slot."""
         return None
+
+    def cache_seconds(self, profile: Profile, body: Json, markers: Sequence[Json]) -> float:
+        """Return how long the provider keeps the history of a request with these settings and markers."""
+        return profile.cache_seconds
+
+    def leading_blocks(self, body: Json) -> list[Any]:
+        """Return the lists that come before the history and may hold cache markers."""
+        return [body.get("tools"), body.get("system"), body.get(self.messages_key)]
 
     def blocks(self, message: Message, build: Callable[[Part], Iterable[Json]]) -> list[Json]:
         """The parts as wire blocks: as they came if they came in this format, else from `build`."""
@@ -185,6 +217,8 @@ def plain(value: Any) -> Any:
         return {key: plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
+    if isinstance(value, bytearray):
+        return bytes(value)
     if isinstance(value, Enum):
         return value.value
     if hasattr(value, "model_dump"):
@@ -227,8 +261,8 @@ def content_list(content: Any, text_type: str) -> list[Any]:
 
 
 def block_type(block: Json) -> str:
-    if "type" not in block and block.keys() & _CONVERSE_KEYS:
-        raise ValueError("its blocks have no type, as in Bedrock's Converse API, which is not supported")
+    if "type" not in block and block.keys() & CONVERSE_BLOCKS.keys():
+        raise ValueError("a block has no type, as in the bedrock-converse format")
     return str(block.get("type", ""))
 
 

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -50,7 +51,9 @@ def request_body(transcript: Transcript, codec: Codec) -> Json:
     if portable[-1].role != "user":
         portable.append(CLOSING)
     written = [raw for message in portable for raw in codec.write(message)]
-    return {**body, codec.messages_key: [*body.get(codec.messages_key, ()), *written]}
+    if codec.roles_alternate:
+        written = [reduce(codec.joined, run) for _, run in groupby(written, lambda raw: raw["role"])]
+    return codec.completed({**body, codec.messages_key: [*body.get(codec.messages_key, ()), *written]})
 
 
 def portable_messages(messages: Sequence[Message], codec: Codec) -> list[Message]:

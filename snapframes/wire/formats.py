@@ -5,14 +5,19 @@ from typing import Any
 
 from snapframes.errors import InputError
 from snapframes.wire.anthropic import Anthropic
+from snapframes.wire.bedrock_converse import BedrockConverse
+from snapframes.wire.caching import CONVERSE_KEY
 from snapframes.wire.codec import Codec, plain
 from snapframes.wire.gemini import Gemini
+from snapframes.wire.item_types import CONVERSE_BLOCKS
 from snapframes.wire.openai_chat import OpenAIChat
 from snapframes.wire.openai_responses import OpenAIResponses
 
-CODECS: dict[str, Codec] = {codec.name: codec for codec in (Anthropic(), OpenAIChat(), OpenAIResponses(), Gemini())}
+CODECS: dict[str, Codec] = {
+    codec.name: codec for codec in (Anthropic(), OpenAIChat(), OpenAIResponses(), Gemini(), BedrockConverse())
+}
 
-_ANTHROPIC, _CHAT, _RESPONSES, _GEMINI = CODECS
+_ANTHROPIC, _CHAT, _RESPONSES, _GEMINI, _CONVERSE = CODECS
 _BY_PROVIDER = {"anthropic": {_ANTHROPIC}, "openai": {_CHAT, _RESPONSES}, "google": {_CHAT}, "other": {_CHAT}}
 _BY_BLOCK_TYPE = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"), (_ANTHROPIC,)),
@@ -21,6 +26,7 @@ _BY_BLOCK_TYPE = {
     **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), (_RESPONSES,)),
     "text": (_ANTHROPIC, _CHAT),
 }
+_CONVERSE_KEYS = {*CONVERSE_BLOCKS, CONVERSE_KEY}
 _GEMINI_PART_KEYS = {"text", "uri", "inlineData", "fileData", "functionCall", "functionResponse"}
 _GEMINI_PART_KEYS |= {"inline_data", "file_data", "function_call", "function_response"}
 
@@ -61,6 +67,8 @@ def _clues(body: Mapping[str, Any], messages: Iterable[Any]) -> Iterator[tuple[s
         if isinstance(message, str | list):
             yield (_GEMINI,)
         yield from _message_clues(message if isinstance(message, Mapping) else _fields_of(message), index)
+    if "modelId" in body:
+        yield (_CONVERSE,)
     if "system" in body and "messages" in body:
         yield (_ANTHROPIC,)
     tools = body.get("tools")
@@ -92,6 +100,8 @@ def _message_clues(message: Mapping[str, Any], index: int) -> Iterator[tuple[str
         yield (_CHAT,)
     elif role is None and "type" in message:
         yield (_RESPONSES,)
+    elif role is not None and isinstance(content, list | tuple) and any(map(_is_converse_block, content)):
+        yield (_CONVERSE,)
     elif role is not None:
         yield (_ANTHROPIC, _CHAT, _RESPONSES)
         for block in content if isinstance(content, list) else ():
@@ -104,3 +114,7 @@ def _message_clues(message: Mapping[str, Any], index: int) -> Iterator[tuple[str
             yield (_RESPONSES,)
         if message.get("type") == "message":
             yield (_ANTHROPIC, _RESPONSES)
+
+
+def _is_converse_block(block: Any) -> bool:
+    return isinstance(block, Mapping) and "type" not in block and not _CONVERSE_KEYS.isdisjoint(block)

@@ -70,6 +70,16 @@ class Gemini(Codec):
         instruction = {"parts": [{"text": system}]} if system and isinstance(system, str) else system
         return present(systemInstruction=instruction, tools=tools)
 
+    def with_tool(self, body: Json, tool: Json) -> Json:
+        """Google's SDK takes tools in its `config`."""
+        if isinstance(config := body.get("config"), dict) and "tools" not in body:
+            return {**body, "config": {**config, "tools": [*(self.raw_tools(body) or ()), tool]}}
+        return super().with_tool(body, tool)
+
+    def addressed(self, body: Json, model: str) -> Json:
+        """Over HTTP the model is in the address. Only the SDK's arguments name it."""
+        return super().addressed(body, model) if "model" in body else body
+
     def as_message(self, item: Any) -> Any:
         return as_content(item)
 

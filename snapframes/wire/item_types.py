@@ -36,6 +36,13 @@ RESPONSES_ITEMS = _lives(
         reasoning_deadline
     """,
 )
+# A block of Converse's is known by its one key. A cache point is not among these, as it is read as a marker.
+CONVERSE_BLOCKS = _lives(
+    history="""
+        text image document video audio toolUse toolResult guardContent reasoningContent citationsContent searchResult
+    """,
+    lasting="toolAddition toolRemoval",
+)
 # A part of Gemini's has no type but its fields.
 GEMINI_FIELDS = _lives(
     history="""

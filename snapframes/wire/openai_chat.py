@@ -15,10 +15,17 @@ from snapframes.transcript.parts import (
     other_part,
     text_part,
 )
-from snapframes.wire.anthropic import Anthropic, server_drops_stale_thinking
+from snapframes.wire.anthropic import server_drops_stale_thinking
 from snapframes.wire.attachments import data_url, is_web_image, native_part, unsent_note
+from snapframes.wire.caching import (
+    CLAUDE_KEY,
+    OPENAI_KEY,
+    claude_cache_seconds,
+    claude_marker,
+    openai_cache_seconds,
+    openai_marker,
+)
 from snapframes.wire.codec import (
-    CACHE_SLOTS,
     Answer,
     Codec,
     Reasoning,
@@ -42,7 +49,7 @@ class OpenAIChat(Codec):
     call_id_keys = ("id", "tool_call_id")
     ids_may_recur = True
     free_system_messages = True
-    cache_key = "prompt_cache_breakpoint"
+    cache_key = OPENAI_KEY
 
     def read(self, raw: Json) -> Message:
         blocks = content_list(raw.get("content"), "text")
@@ -116,12 +123,17 @@ class OpenAIChat(Codec):
 
     def cache_marker(self, profile: Profile, earlier: Sequence[Json], later: Sequence[Json]) -> Json | None:
         if profile.provider == "anthropic":
-            return Anthropic().cache_marker(profile, earlier, later)
-        return openai_cache_marker(profile, len(earlier) + len(later))
+            return claude_marker(profile, earlier, later, "ephemeral")
+        return openai_marker(profile, len(earlier) + len(later))
+
+    def cache_seconds(self, profile: Profile, body: Json, markers: Sequence[Json]) -> float:
+        if profile.provider == "anthropic":
+            return claude_cache_seconds(profile, markers)
+        return openai_cache_seconds(profile, body)
 
     def marker_key(self, profile: Profile) -> str:
         """Gateways pass Claude's own markers on."""
-        return Anthropic.cache_key if profile.provider == "anthropic" else self.cache_key
+        return CLAUDE_KEY if profile.provider == "anthropic" else self.cache_key
 
     def reasoning_rule(self, body: Json, profile: Profile) -> Reasoning:
         return gateway_reasoning_rule(body, profile)
@@ -143,12 +155,7 @@ class OpenAIChat(Codec):
 def gateway_reasoning_rule(body: Json, profile: Profile) -> Reasoning:
     """Behind a gateway, Claude's thinking is as bound as in its own format."""
     is_bound = profile.provider == "anthropic" and profile.binds_reasoning
-    return Reasoning.STRIP if is_bound and not server_drops_stale_thinking(body) else Reasoning.KEEP
-
-
-def openai_cache_marker(profile: Profile, markers: int) -> Json | None:
-    # OpenAI's implicit breakpoint takes a slot.
-    return {"mode": "explicit"} if profile.provider != "anthropic" and markers + 1 < CACHE_SLOTS else None
+    return Reasoning.STRIP if is_bound and not server_drops_stale_thinking(body.get("thinking")) else Reasoning.KEEP
 
 
 def openai_usage(response: Json, input_name: str, output_name: str) -> Usage | None:

@@ -9,6 +9,7 @@ from snapframes.profiles.profile import Profile
 from snapframes.transcript.message import Json, Kind, Life, Message, Part, Role, Tool
 from snapframes.transcript.parts import call_part, data_url_media, media_part, other_part, text_part
 from snapframes.wire.attachments import data_url, is_web_image, native_part, unsent_note
+from snapframes.wire.caching import OPENAI_KEY, openai_cache_seconds, openai_marker
 from snapframes.wire.codec import Answer, Codec, Reasoning, content_list, field_of, present, result_part
 from snapframes.wire.item_types import RESPONSES_BLOCKS, RESPONSES_ITEMS, classified
 from snapframes.wire.openai_chat import (
@@ -17,7 +18,6 @@ from snapframes.wire.openai_chat import (
     flagged_text,
     function_tool,
     gateway_reasoning_rule,
-    openai_cache_marker,
     openai_usage,
 )
 from snapframes.wire.reply import FailedResponseError, Outcome
@@ -37,7 +37,7 @@ class OpenAIResponses(Codec):
     server_history_keys = ("previous_response_id", "conversation")
     server_input_keys = ("prompt", "context_management")
     server_call_types = ("web_search_call", "file_search_call", "code_interpreter_call", "mcp_call", "mcp_list_tools")
-    cache_key = "prompt_cache_breakpoint"
+    cache_key = OPENAI_KEY
 
     def read(self, raw: Json) -> Message:
         if (raw.get("type") or "message") != "message" or ("role" not in raw and "id" in raw):
@@ -106,7 +106,10 @@ class OpenAIResponses(Codec):
         return self.read({key: value for key, value in raw.items() if key != "id"}) if is_tied else message
 
     def cache_marker(self, profile: Profile, earlier: Sequence[Json], later: Sequence[Json]) -> Json | None:
-        return openai_cache_marker(profile, len(earlier) + len(later))
+        return openai_marker(profile, len(earlier) + len(later))
+
+    def cache_seconds(self, profile: Profile, body: Json, markers: Sequence[Json]) -> float:
+        return openai_cache_seconds(profile, body)
 
     def reasoning_rule(self, body: Json, profile: Profile) -> Reasoning:
         return gateway_reasoning_rule(body, profile)

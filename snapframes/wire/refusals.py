@@ -56,6 +56,8 @@ _SIGNS = {
         "(request entity|payload) too large",
         r"\Astatus 413\b",
         "exceeded limit on max bytes to request body",
+        "too many total text bytes",
+        r"An error occurred \(413\)",
     ),
     Cause.IMAGES: (
         "too many (images|media)",
@@ -63,6 +65,7 @@ _SIGNS = {
         r"(at most|maximum of) \d+ image",
         "exceeded maximum number of images",
         r"exceeding the maximum of \d+ allowed per request",
+        "image inputs but this model supports at most",
     ),
     Cause.STALE_REASONING: ("bound to a different conversation",),
 }
@@ -89,7 +92,7 @@ def classify_refusal(error: object) -> Refusal | None:
 
 def _said(error: object) -> str:
     """Of a response only the reason for stopping counts, since a model may write of any error."""
-    if stop_reason := field_of(error, "stop_reason"):
+    if stop_reason := field_of(error, "stop_reason") or field_of(error, "stopReason"):
         return str(stop_reason)
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
     facts = (getattr(error, name, None) or "" for name in ("code", "type", "__cause__"))

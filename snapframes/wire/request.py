@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from snapframes.errors import InputError
+from snapframes.profiles.profile import Profile
 from snapframes.transcript.message import Json, Message
 from snapframes.transcript.record import record_in
+from snapframes.wire.caching import markers_in, message_markers
 from snapframes.wire.codec import Codec, plain
 from snapframes.wire.formats import CODECS, codec_named, detect_codec
 
@@ -14,7 +18,7 @@ from snapframes.wire.formats import CODECS, codec_named, detect_codec
 MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Request:
     codec: Codec
     # The caller's body; its list of messages holds only a system prompt that came as an argument.
@@ -37,19 +41,49 @@ class Request:
     def tool_names(self) -> set[str]:
         return self.codec.tool_names(self.settings)
 
+    def cache_seconds(self, profile: Profile) -> float:
+        """Return how long the provider keeps this request's history in its cache."""
+        return self.codec.cache_seconds(profile, self.settings, self._markers_from(self.messages, profile))
+
+    def cache_marker(self, profile: Profile, tail: Sequence[Message]) -> Json | None:
+        """Return the keys that mark a block before `tail`, if the provider has markers and the caller left a slot."""
+        key = self.codec.marker_key(profile)
+        if not (profile.cache_markers and key):
+            return None
+        earlier = [*markers_in(self.codec.leading_blocks(self.settings), key), *message_markers(self.preamble, key)]
+        marker = self.codec.cache_marker(profile, earlier, self._markers_from(tail, profile))
+        return marker and {key: marker}
+
     def wire_messages(self, messages: Sequence[Message]) -> list[Any]:
         """Return the caller's own object for each message that is unchanged, and a fresh one for each other."""
-        wire = []
+        wire: list[Any] = []
+        previous = None
         for message in (*self.preamble, *messages):
-            if message in self.sources:
-                wire.append(self.sources[message])
-            else:
-                wire += plain(self.codec.written(message))
+            written = [self.sources[message]] if message in self.sources else plain(self.codec.written(message))
+            if previous and self._must_join(previous, message):
+                written[0] = self.codec.joined(wire.pop(), written[0])
+            wire += written
+            previous = message
         return wire
 
     def with_messages(self, wire_messages: list[Any]) -> Json:
         key = self.codec.messages_key
         return {**self.body, key: [*self.body.get(key, ()), *wire_messages]}
+
+    def _must_join(self, first: Message, second: Message) -> bool:
+        """Two messages of one role stay apart if the caller had them so, since its model must then take that."""
+        if not self.codec.roles_alternate or first.role != second.role or first.role == "system":
+            return False
+        return (id(first.raw), id(second.raw)) not in self._neighbours
+
+    @cached_property
+    def _neighbours(self) -> set[tuple[int, int]]:
+        return {(id(first.raw), id(second.raw)) for first, second in pairwise(self.given)}
+
+    def _markers_from(self, messages: Sequence[Message], profile: Profile) -> list[Json]:
+        """A marker on the request as a whole stands for one on its last block."""
+        key = self.codec.marker_key(profile)
+        return [*message_markers(messages, key), *markers_in({key: self.settings.get(key)}, key)]
 
 
 def read_request(
@@ -125,6 +159,7 @@ def _settings(body: Json, codec: Codec) -> Json:
     try:
         codec.read_system(settings)
         codec.reply_schema(settings)
+        codec.raw_tools(settings)
         for system in settings.get(codec.messages_key, ()):
             codec.read(system)
         for tool in codec.read_tools(settings):

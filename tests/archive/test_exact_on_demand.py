@@ -1,6 +1,7 @@
 """Whatever left the request comes back from the archive, byte for byte."""
 
 import json
+import pickle
 import random
 
 import pytest
@@ -32,11 +33,11 @@ def test_after_every_pass_of_a_random_run(format, replaces, seed, tmp_path):
         known = len(talk.messages)
         kept += random_round(talk, rng, thinking=True).messages[known:]
         result = compactor.compact(talk.body(kept), format=format)
-        kept = json.loads(json.dumps(result.messages)) if replaces else kept
+        kept = pickle.loads(pickle.dumps(result.messages)) if replaces else kept
         if result.report.compacted:
             passes += 1
             with Archive(tmp_path / "run.db") as archive:
-                assert json.dumps(archive.restore()) == json.dumps(talk.body())
+                assert repr(archive.restore()) == repr(talk.body())
                 assert said(archive.recall().blocks) == said(blocks_of(talk.body(), format))
     assert passes > 2
     assert compactor.restore(result.request, format=format) == talk.body()

@@ -7,7 +7,8 @@ import pytest
 from snapframes import Compactor
 from snapframes.archive.recall_tool import PAGE_CHARS
 from tests.archive.runs import archived, long_talk, worker
-from tests.histories import FORMATS, MODELS, Talk, output, random_talk, text_of
+from tests.histories import FIRST_FORMATS, FORMATS, MODELS, Talk, output, random_talk, text_of
+from tests.loopback.conversations import tools_in
 
 NAME = "recall_history"
 TEXT = "one\r\n  two\x1b[0m\nthree 9f2c41d07b3e\n"
@@ -20,6 +21,7 @@ def call_in(format, arguments, name=NAME):
         "openai-chat": {"type": "function", "id": "c1", "function": function},
         "openai-responses": {"type": "function_call", "id": "fc_1", "call_id": "c1", **function},
         "gemini": {"functionCall": {"id": "c1", "name": name, "args": arguments}},
+        "bedrock-converse": {"toolUse": {"toolUseId": "c1", "name": name, "input": arguments}},
     }[format]
 
 
@@ -29,6 +31,7 @@ def result_in(format, text):
         "openai-chat": {"role": "tool", "tool_call_id": "c1", "content": text},
         "openai-responses": {"type": "function_call_output", "call_id": "c1", "output": text},
         "gemini": {"functionResponse": {"id": "c1", "name": NAME, "response": {"output": text}}},
+        "bedrock-converse": {"toolResult": {"toolUseId": "c1", "content": [{"text": text}]}},
     }[format]
 
 
@@ -53,7 +56,7 @@ def exact_text(reply):
     return reply.partition("All that follows is its exact text.\n")[2]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_calls_are_answered_in_their_own_format(format):
     compactor, (call_type, tool_type) = archived(TEXT, format=format), sdk_types(format)
     reply, call = compactor.recall(block=3), call_in(format, {"block": 3})
@@ -64,6 +67,13 @@ def test_calls_are_answered_in_their_own_format(format):
     assert compactor.answer(result_in(format, reply)) is None
     tool = compactor.recall_tool(format)
     assert tool_type.model_validate(tool) if format != "anthropic" else tool.keys() <= tool_type.__annotations__.keys()
+
+
+def test_a_converse_call_is_answered_in_its_block_or_bare():
+    compactor, call = archived(TEXT, format="bedrock-converse"), call_in("bedrock-converse", {"block": 3})
+    result = result_in("bedrock-converse", compactor.recall(block=3))
+    assert compactor.answer(call) == compactor.answer(call["toolUse"]) == result
+    assert compactor.answer(result) is compactor.answer(result["toolResult"]) is None
 
 
 def test_geminis_bare_calls_and_floats_are_understood():
@@ -95,7 +105,7 @@ def test_whatever_else_a_response_holds_is_left_to_the_host(item):
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_request_mentions_the_tool_only_if_it_is_listed(format):
     body, compactor = long_talk(format).body(), worker(model=MODELS[format])
-    listed = body | {"tools": [compactor.recall_tool(format)]}
+    listed = body | tools_in(format, [compactor.recall_tool(format)])
     assert NAME not in text_of(compactor.compact(body, format=format, conversation="without").messages)
     assert NAME in text_of(compactor.compact(listed, format=format, conversation="with").messages)
 

@@ -12,16 +12,16 @@ from snapframes import Archive, Compactor
 from snapframes.archive.store import FORMAT_VERSION
 from tests.fixtures import make_archive
 from tests.fixtures.make_archive import FIRST_RESULT, SHAPE, digest
-from tests.histories import FORMATS, KEYS, Talk
+from tests.histories import FIRST_FORMATS, KEYS, Talk
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_it_opens_restores_recalls_and_resends_the_same_bytes(version, format, tmp_path, caplog):
     fixture = Path(make_archive.__file__).with_name(f"archive-v{version}.sqlite")
     expected = json.loads(fixture.with_suffix(".json").read_text(encoding="utf-8"))[format]
     with Archive(shutil.copy(fixture, tmp_path)) as archive:
-        assert archive.conversations() == sorted(FORMATS)
+        assert archive.conversations() == sorted(FIRST_FORMATS)
         original = archive.restore(format)
         assert digest(original) == expected["original"]
         assert archive.block(4, format).text == FIRST_RESULT
@@ -37,7 +37,7 @@ def test_it_opens_restores_recalls_and_resends_the_same_bytes(version, format, t
     assert (tmp_path / fixture.name).read_bytes() == fixture.read_bytes()
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_the_first_format_resends_its_frames_until_a_pass_is_due_and_then_grows(format, tmp_path):
     fixture = Path(make_archive.__file__).with_name("archive-v1.sqlite")
     path, talk = shutil.copy(fixture, tmp_path), Talk(format)

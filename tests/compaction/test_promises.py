@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from snapframes import CannotFitError, Compactor, count_tokens
-from tests.histories import FORMATS, Talk, random_round, random_talk, text_of
+from tests.histories import FORMATS, Talk, json_of, random_round, random_talk, text_of
 from tests.loopback import check_request
 
 OTHER_MODELS = {"anthropic": "claude-sonnet-4-6", "openai-chat": "deepseek-chat", "openai-responses": "gpt-4o"}
@@ -23,7 +23,7 @@ OTHER_MODELS = {"anthropic": "claude-sonnet-4-6", "openai-chat": "deepseek-chat"
 
 def case(seed):
     rng = random.Random(seed)
-    format = FORMATS[seed % 4]
+    format = FORMATS[seed % len(FORMATS)]
     talk = random_talk(seed, format, rng.randrange(3, 70), thinking=format != "anthropic")
     talk.model = rng.choice((talk.model, OTHER_MODELS.get(format, talk.model)))
     size = count_tokens(talk.body(), talk.model, format=format)
@@ -115,7 +115,7 @@ FRAME_CHARS = 27_000
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_larger_budget_never_shows_less(seed):
-    rng, format = random.Random(seed), FORMATS[seed % 4]
+    rng, format = random.Random(seed), FORMATS[seed % len(FORMATS)]
     talk = random_talk(seed, format, rng.randrange(120, 220))
     settings = ({}, {"tail": "fill"}, {"shape": "classic"})[seed % 3]
     size, most_shown = count_tokens(talk.body(), talk.model, format=format), []
@@ -140,7 +140,9 @@ def sealed_part(result, format):
     blocks = record.get("content") or record.get("parts")
     if not isinstance(blocks, list) or "[snapframes record" not in text_of(blocks[0]):
         return []
-    return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks[:-1]]
+    closing = next(index for index, block in enumerate(blocks) if "ends the record, ref" in block.get("text", ""))
+    sealed = [block for block in blocks[:closing] if "cachePoint" not in block]
+    return [{key: value for key, value in block.items() if key != "cache_control"} for block in sealed]
 
 
 @pytest.mark.parametrize("host", ["keeps its history", "keeps our result"])
@@ -190,7 +192,7 @@ def digest_of_results():
     digest = hashlib.sha256()
     for format in FORMATS:
         talk = random_talk(5, format, 50)
-        digest.update(json.dumps(Compactor(talk.model, 14_000).compact(talk.body()).request).encode())
+        digest.update(json_of(Compactor(talk.model, 14_000).compact(talk.body()).request).encode())
     return digest.hexdigest()
 
 

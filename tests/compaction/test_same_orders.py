@@ -8,14 +8,14 @@ import pytest
 
 from snapframes import CannotFitError, Compactor
 from tests.harness_samples import INSTRUCTIONS, NOTICES, RULE, SUMMARIES, TOOLS, stateful_items
-from tests.histories import FORMATS, Talk, output, png_base64, prose
+from tests.histories import FORMATS, Talk, json_of, output, png_base64, prose
 from tests.wire.samples import accepted
 
 REFUSAL = f"The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n{RULE}"
 
 
 def sent_text(result):
-    return json.dumps(result.request)
+    return json_of(result.request)
 
 
 def live_request(result):
@@ -53,7 +53,7 @@ def test_orders_outlive_every_pass_and_no_other_turn_is_changed(format, seed):
         result = compactor.compact(body, format=format)
         passes += result.report.compacted
         accepted(result.request, format)
-        outside_the_record = json.dumps(result.messages[bool(passes) + (format == "openai-chat") :])
+        outside_the_record = json_of(result.messages[bool(passes) + (format == "openai-chat") :])
         assert [tag for tag in words if f"Mind {tag}." not in sent_text(result)] == []
         assert [tag for tag in states if tag not in outside_the_record] == []
         assert not passes or live_request(result) == "TASK: fix the build."
@@ -175,12 +175,12 @@ def test_a_long_call_is_carried_until_its_final_result_is_sealed(format):
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_item_of_an_unknown_type_is_kept_with_a_warning(format):
     talk = Talk(format).user("Go")
-    if format == "gemini":
-        talk.messages[0]["parts"].append({"hologram": {"id": "h1"}})
+    if format in ("gemini", "bedrock-converse"):
+        talk.messages[0]["parts" if format == "gemini" else "content"].append({"hologram": {"id": "h1"}})
     else:
         (talk.messages if format == "openai-responses" else talk.messages[0]["content"]).append({"type": "hologram"})
     result = compacted(talk)
-    assert "hologram" in json.dumps(result.messages[1 + (format == "openai-chat") :])
+    assert re.search(r'[^\\]"hologram"', sent_text(result).partition("ends the record")[2])
     assert "unknown type" in result.report.warnings[-1]
 
 

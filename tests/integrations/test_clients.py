@@ -10,6 +10,7 @@ import sys
 import anthropic
 import openai
 import pytest
+from botocore.exceptions import ClientError
 from google.genai.errors import APIError
 
 from snapframes import CannotFitError, Compactor, InputError
@@ -18,8 +19,9 @@ from snapframes.wire.codec import plain
 from tests.histories import MODELS, Talk
 from tests.integrations.scripts import BUDGET, Watched
 from tests.loopback import FORMATS, Fault, Loopback, clients
+from tests.loopback.conversations import tools_in
 
-REFUSALS = (anthropic.APIError, openai.APIError, APIError)
+REFUSALS = (anthropic.APIError, openai.APIError, APIError, ClientError)
 every_format = pytest.mark.parametrize("format", FORMATS)
 every_mode = pytest.mark.parametrize("mode", ["plain", "stream", "async", "async stream"])
 
@@ -37,6 +39,8 @@ def send(server, compactor, format, body, mode="plain", model=None, **options):
     if "async" not in mode:
         response = clients.call(wrap(server.client(format), compactor, **options), format, body, model, stream)
         return list(response) if stream else response
+    if format == "bedrock-converse":
+        pytest.skip("boto3 has no async client")
 
     async def run():
         is_gemini = format == "gemini"
@@ -223,7 +227,7 @@ def test_bad_arguments_are_named(server):
 
 @every_format
 def test_the_providers_counter_corrects_a_low_estimate_before_sending(format):
-    body = history(format, 10) | {"tools": [Compactor(MODELS[format]).recall_tool(format)]}
+    body = history(format, 10) | tools_in(format, [Compactor(MODELS[format]).recall_tool(format)])
     budget = int(Compactor(MODELS[format]).compact(body, format=format).report.tokens_after * 1.2)
     with Loopback(count_text=lambda text: len(text) * 2 // 3) as server:
         send(server, Compactor(MODELS[format], budget), format, body)
@@ -248,7 +252,7 @@ def test_no_sdk_is_imported_and_a_missing_framework_names_its_extra():
 
         import snapframes.integrations
 
-        assert not {"anthropic", "openai", "google.genai"} & sys.modules.keys()
+        assert not {"anthropic", "openai", "google.genai", "botocore"} & sys.modules.keys()
         sys.modules.update(langchain=None, pydantic_ai=None, agents=None)
         for name in ("langchain", "pydantic_ai", "openai_agents"):
             try:

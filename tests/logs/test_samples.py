@@ -19,6 +19,7 @@ STORIES = {
     "aider.md": [("context", "# aider chat started at 2026-03-02 09:00:00"), *TEXT_ROUND, AGAIN],
     "anthropic.json": [SYSTEM, *ROUND, AGAIN],
     "atif.json": [SYSTEM, *ROUND, SUMMARY, AGAIN],
+    "bedrock-converse.json": [SYSTEM, *ROUND, AGAIN],
     "claude-code.jsonl": [*ROUND, SUMMARY, AGAIN],
     "claude-stream-json.jsonl": ROUND,
     "cline.json": [
@@ -62,7 +63,7 @@ REWOUND = (
 WITHOUT_IMAGES = ("aider", "claude-stream-json", "codex.bare", "codex-exec", "mini-swe-agent", "swe-agent")
 WITH_ERROR_FLAGS = (
     *("anthropic", "atif", "claude", "codex-exec", "copilot", "gemini", "langchain", "opencode", "openhands", "pi"),
-    "qwen",
+    *("qwen", "bedrock"),
 )
 
 

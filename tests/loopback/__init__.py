@@ -1,10 +1,11 @@
-"""A stand-in for the providers on 127.0.0.1, which the real anthropic, openai and google-genai SDKs talk to.
+"""A stand-in for the providers on 127.0.0.1, which the real anthropic, openai, google-genai and boto3 SDKs talk to.
 
 It enforces the providers' documented rules, counts tokens in its own way and keeps its own prefix cache. It shares no
 code with snapframes. Its answers are scripted: none is a model's.
 
-A format is "anthropic", "openai-chat", "openai-responses" or "gemini". A body is the request's JSON, and may hold SDK
-objects; `model` and Anthropic's `max_tokens` are filled in, and Anthropic's betas go in `body["betas"]`.
+A format is "anthropic", "openai-chat", "openai-responses", "gemini" or "bedrock-converse". A body is the request's
+JSON, and may hold SDK objects and bytes. boto3 has no async client.
+`model` and Anthropic's `max_tokens` are filled in, and Anthropic's betas go in `body["betas"]`.
 
 The rules alone, without HTTP:
 
@@ -41,7 +42,7 @@ server.requests logs every Request: .format, .model, .kind ("generate", "count" 
     the provider dropped) and .prompt (.text, and .images with .width, .height, .data). server.rejected lists the
     requests that broke a rule.
 
-Also served: the three token counters; Anthropic's `compaction` parameter and `compact_20260112` edit; OpenAI's
+Also served: the four token counters; Anthropic's `compaction` parameter and `compact_20260112` edit; OpenAI's
 `responses.compact` and `context_management`. A compaction's summary is the text of a Reply to a request of kind
 "compact". `previous_response_id` is accepted, and only the new items are checked and counted.
 

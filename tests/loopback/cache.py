@@ -16,7 +16,7 @@ class PrefixCache:
         self._entries = {}
 
     def use(self, request, prompt):
-        if request.format == "anthropic":
+        if request.format in ("anthropic", "bedrock-converse"):
             return self._use_breakpoints(request, prompt)
         return self._use_longest_prefix(request, prompt)
 
@@ -40,6 +40,7 @@ class PrefixCache:
     def _use_breakpoints(self, request, prompt):
         now, body, units = self._clock(), request.body, prompt.head + prompt.units
         head = list(itertools.accumulate(prompt.head, extend, initial=digest(request.model)))
+        body = body.get("additionalModelRequestFields", body)
         # These void the messages level, and spare the tools and the system prompt.
         thinking = {key: value for key, value in (body.get("thinking") or {}).items() if key != "block_binding"}
         level = digest(head[-1].hex(), body.get("tool_choice"), thinking, bool(prompt.images))

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 
 import PIL.Image
 
@@ -10,8 +11,16 @@ MODELS = {
     "openai-chat": "gpt-5.5",
     "openai-responses": "gpt-6.2-sol",
     "gemini": "gemini-3.8-flash",
+    "bedrock-converse": "us.anthropic.claude-opus-5-5",
 }
-HISTORY_KEYS = {"anthropic": "messages", "openai-chat": "messages", "openai-responses": "input", "gemini": "contents"}
+HISTORY_KEYS = {
+    "anthropic": "messages",
+    "openai-chat": "messages",
+    "openai-responses": "input",
+    "gemini": "contents",
+    "bedrock-converse": "messages",
+}
+_ANY_TOOL = {"toolSpec": {"name": "run", "inputSchema": {"json": {"type": "object"}}}}
 
 
 def picture(width, height, kind="PNG"):
@@ -28,17 +37,27 @@ def image_part(format, data, media_type="image/png"):
         "openai-chat": {"type": "image_url", "image_url": {"url": url}},
         "openai-responses": {"type": "input_image", "image_url": url, "detail": "auto"},
         "gemini": {"inlineData": {"mimeType": media_type, "data": data}},
+        "bedrock-converse": {"image": {"format": media_type.removeprefix("image/"), "source": {"bytes": data}}},
     }[format]
 
 
 def user(format, content):
     if format == "gemini":
         return {"role": "user", "parts": [{"text": content}] if isinstance(content, str) else content}
+    if format == "bedrock-converse" and isinstance(content, str):
+        content = [{"text": content}]
     return {"role": "user", "content": content}
 
 
 def body_of(format, history, **rest):
-    return {HISTORY_KEYS[format]: history, **rest}
+    # Converse refuses calls in a request that has no tools.
+    tools = tools_in(format, [_ANY_TOOL]) if format == "bedrock-converse" else {}
+    return {HISTORY_KEYS[format]: history, **tools, **rest}
+
+
+def tools_in(format, tools):
+    """The keys of a request that has these tools."""
+    return {"toolConfig": {"tools": tools}} if format == "bedrock-converse" else {"tools": tools}
 
 
 def next_messages(format, response, output="done"):
@@ -54,8 +73,34 @@ def next_messages(format, response, output="done"):
         calls = [item for item in response.output if item.type == "function_call"]
         results = [{"type": "function_call_output", "call_id": call.call_id, "output": output} for call in calls]
         return [*response.output, *results]
+    if format == "bedrock-converse":
+        message = response["output"]["message"]
+        calls = [block["toolUse"] for block in message["content"] if "toolUse" in block]
+        results = [{"toolResult": {"toolUseId": call["toolUseId"], "content": [{"text": output}]}} for call in calls]
+        return [message, *([user(format, results)] if calls else [])]
     results = [
         {"functionResponse": {"id": call.id, "name": call.name, "response": {"output": output}}}
         for call in response.function_calls or []
     ]
     return [response.candidates[0].content, *([user(format, results)] if results else [])]
+
+
+def converse_response(events):
+    """A Converse stream put together again, which boto3 leaves to its caller."""
+    blocks, response = {}, {}
+    for event in events:
+        ((name, said),) = event.items()
+        if name == "contentBlockStart":
+            blocks[said["contentBlockIndex"]] = said["start"]
+        elif name == "contentBlockDelta":
+            block, delta = blocks.setdefault(said["contentBlockIndex"], {}), said["delta"]
+            if "text" in delta:
+                block["text"] = block.get("text", "") + delta["text"]
+            elif "toolUse" in delta:
+                block["toolUse"]["input"] = json.loads(delta["toolUse"]["input"])
+            else:
+                reasoning = block.setdefault("reasoningContent", {"reasoningText": {}})
+                reasoning["reasoningText"] |= delta["reasoningContent"]
+        elif name in ("messageStop", "metadata"):
+            response |= said
+    return {"output": {"message": {"role": "assistant", "content": list(blocks.values())}}, **response}

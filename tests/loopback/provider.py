@@ -37,8 +37,10 @@ class Provider:
                 in_stream = is_responses and error.code == "context_length_exceeded"
             else:
                 in_stream = request.fault.in_stream
+            if request.stream and in_stream and hasattr(answers, "failure_events"):
+                return answers.failure_events(request, error)
             if request.stream and in_stream:
-                return answers.failure_events(request, error) if is_responses else [error.body(request.format)]
+                return [error.body(request.format)]
             request.status = error.status
             return error.body(request.format)
         return list(answers.events(document, request.body)) if request.stream else document

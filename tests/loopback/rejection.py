@@ -15,6 +15,8 @@ class Rejected(Exception):
             if self.code:
                 error["details"] = {"error_code": self.code, **(self.details or {})}
             return {"type": "error", "error": error, "request_id": "req_loopback"}
+        if format == "bedrock-converse":
+            return {"message": self.message}
         if format == "gemini":
             status = {404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}.get(self.status, "INVALID_ARGUMENT")
             return {"error": {"code": self.status, "message": self.message, "status": status}}
@@ -32,6 +34,8 @@ def overflow(format, tokens, window):
         return Rejected(f"prompt is too long: {tokens} tokens > {window} maximum")
     if format == "gemini":
         return Rejected(f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window}).")
+    if format == "bedrock-converse":
+        return Rejected("Input is too long for requested model.")
     if format == "openai-chat":
         message = f"This model's maximum context length is {window} tokens. However, your messages resulted in {tokens}"
         return Rejected(f"{message} tokens.", code="context_length_exceeded", param="messages")
@@ -42,6 +46,8 @@ def overflow(format, tokens, window):
 def too_large(format, limit_bytes):
     if format == "gemini":
         return Rejected(f"Request payload size exceeds the limit: {limit_bytes} bytes.")
+    if format == "bedrock-converse":
+        return Rejected(f"The model returned the following errors: too many total text bytes: > {limit_bytes}")
     return Rejected("Request exceeds the maximum allowed number of bytes.", status=413)
 
 
@@ -49,6 +55,8 @@ def injected(fault, format, prompt):
     match fault.kind:
         case "overflow":
             return overflow(format, prompt.tokens, prompt.tokens * 9 // 10)
+        case "too-large" if format == "bedrock-converse":
+            return too_large(format, 1)
         case "too-large":
             return Rejected("Request exceeds the maximum allowed number of bytes.", status=413)
         case "rate-limit":

@@ -10,7 +10,13 @@ from tests.loopback.exchange import Request
 from tests.loopback.prompt import Reader, four_bytes_a_token
 from tests.loopback.rejection import Rejected, overflow, require, too_large
 
-_MODULES = {"anthropic": "anthropic", "openai-chat": "chat", "openai-responses": "responses", "gemini": "gemini"}
+_MODULES = {
+    "anthropic": "anthropic",
+    "openai-chat": "chat",
+    "openai-responses": "responses",
+    "gemini": "gemini",
+    "bedrock-converse": "converse",
+}
 FORMATS = tuple(_MODULES)
 
 
@@ -37,8 +43,8 @@ def admit(reader, request, window=None, max_bytes=None):
 
 def completed(format, body, model):
     """The body with the fields that a caller passes beside it."""
-    if format == "gemini":
-        return {key: value for key, value in body.items() if key != "model"}
+    if format in ("gemini", "bedrock-converse"):
+        return {key: value for key, value in body.items() if key not in ("model", "modelId")}
     return {**({"max_tokens": 1024} if format == "anthropic" else {}), **body, "model": model}
 
 

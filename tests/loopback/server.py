@@ -7,8 +7,10 @@ import re
 import socket
 import threading
 import time
+import urllib.parse
 
 from tests.loopback import clients
+from tests.loopback.apis import converse_answers
 from tests.loopback.exchange import Request
 from tests.loopback.prompt import four_bytes_a_token
 from tests.loopback.provider import Provider
@@ -23,6 +25,7 @@ PATHS = {
     "/v1/responses/compact": ("openai-responses", "compact"),
 }
 GEMINI_PATH = re.compile(r"/v1(?:beta|alpha)?/models/(.+):(generateContent|streamGenerateContent|countTokens)")
+CONVERSE_PATH = re.compile(r"/model/([^/]+)/(converse|converse-stream|count-tokens)")
 
 
 def _parse(path, headers, data):
@@ -33,6 +36,9 @@ def _parse(path, headers, data):
     if found := GEMINI_PATH.fullmatch(path):
         kind = "count" if found[2] == "countTokens" else "generate"
         return Request("gemini", found[1], kind, found[2].startswith("stream"), body, headers, len(data))
+    if found := CONVERSE_PATH.fullmatch(path):
+        model, kind = urllib.parse.unquote(found[1]), "count" if found[2] == "count-tokens" else "generate"
+        return Request("bedrock-converse", model, kind, found[2].endswith("stream"), body, headers, len(data))
     if path not in PATHS:
         return None
     (format, kind), fields = PATHS[path], body if isinstance(body, dict) else {}
@@ -75,7 +81,16 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             request.status, outcome = 500, Rejected(repr(error), status=500).body(request.format)
         if not loopback.keep_bodies:
             request.body = request.prompt = None
+        if request.format == "bedrock-converse":
+            return self._send_encoded(request.status, *converse_answers.encoded(request.status, outcome))
         return self._send(request.status, outcome, request.fault and request.fault.retry_after)
+
+    def _send_encoded(self, status, headers, data):
+        self.send_response(status)
+        for name, value in {**headers, "content-length": str(len(data))}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
 
     def _send(self, status, outcome, retry_after=None):
         is_stream = isinstance(outcome, list)

@@ -11,7 +11,7 @@ from tests.loopback.rules import as_json
 from tests.loopback.test_server import SDK_ERRORS, WORKING
 
 every_format = pytest.mark.parametrize("format", FORMATS)
-ANTHROPIC, CHAT, RESPONSES, GEMINI = FORMATS
+ANTHROPIC, CHAT, RESPONSES, GEMINI, CONVERSE = FORMATS
 MARKER = {"type": "ephemeral"}
 SYSTEM = {"role": "system", "content": "Be brief."}
 
@@ -128,7 +128,8 @@ def test_a_broken_history_is_rejected(histories, format, complaint, damage):
 def test_the_sdk_raises_its_own_error_for_a_broken_history(server, histories, format):
     with pytest.raises(SDK_ERRORS) as caught:
         server.send(format, body_of(format, histories[format][:-1]), MODELS[format])
-    assert type(caught.value).__name__ == ("ClientError" if format == GEMINI else "BadRequestError")
+    names = {GEMINI: "ClientError", CONVERSE: "ValidationException"}
+    assert type(caught.value).__name__ == names.get(format, "BadRequestError")
     assert server.requests[-1].rejected.message[:20] in str(caught.value)
 
 

@@ -5,13 +5,17 @@ import anthropic
 import openai
 import pydantic
 import pytest
+from botocore.exceptions import ClientError
 from google.genai import errors
 
+from tests.histories import FIRST_FORMATS
 from tests.loopback import FORMATS, Call, Fault, Loopback, Reply, check_request, clients
 from tests.loopback.conversations import MODELS, body_of, next_messages, user
 
 every_format = pytest.mark.parametrize("format", FORMATS)
-SDK_ERRORS = (anthropic.APIError, openai.APIError, errors.APIError)
+# boto3 has no async client and no typed responses, so `test_converse.py` covers these for it.
+first_formats = pytest.mark.parametrize("format", FIRST_FORMATS)
+SDK_ERRORS = (anthropic.APIError, openai.APIError, errors.APIError, ClientError)
 WORKING = Reply("Looking.", calls=[Call("ls", {"path": "."}), Call("cat", {"path": "é"})], thinking="Which file?")
 LONG = "word " * 4000
 
@@ -39,7 +43,7 @@ def billed(format, response):
     return usage.input_tokens, usage.input_tokens_details.cached_tokens
 
 
-@every_format
+@first_formats
 def test_an_agent_loop_is_accepted_and_each_turn_reads_the_last_from_the_cache(format):
     history, usages = [user(format, LONG)], []
     extra = {"cache_control": {"type": "ephemeral"}} if format == "anthropic" else {}
@@ -83,7 +87,7 @@ def test_streamed_responses_events_have_the_sdks_types(server):
         assert event.type.startswith("response.")
 
 
-@every_format
+@first_formats
 def test_async_clients_reach_the_server(server, format):
     async def run():
         body = body_of(format, [user(format, "hi")])
@@ -108,7 +112,7 @@ def test_refusals_cut_offs_and_empty_replies(server):
     assert empty.text is None
 
 
-@every_format
+@first_formats
 @pytest.mark.parametrize(
     ("kind", "status"), [("overflow", 400), ("too-large", 413), ("rate-limit", 429), ("server-error", 500)]
 )
@@ -124,7 +128,13 @@ def test_an_injected_fault_strikes_once(server, format, kind, status):
 
 @pytest.mark.parametrize(
     ("format", "fragment"),
-    list(zip(FORMATS, ["prompt is too long", "context length is", "context window", "token count"], strict=True)),
+    list(
+        zip(
+            FORMATS,
+            ["prompt is too long", "context length is", "context window", "token count", "too long"],
+            strict=True,
+        )
+    ),
 )
 def test_an_overflow_has_the_providers_words(format, fragment):
     with Loopback(window=1000) as server, pytest.raises(SDK_ERRORS, match=fragment):
@@ -181,7 +191,7 @@ def test_a_breakpoint_looks_back_twenty_blocks_while_the_entry_lives(added, ttl,
     assert second.cache_read_input_tokens == (first.cache_creation_input_tokens if hits else 0)
 
 
-@every_format
+@first_formats
 def test_an_edit_misses_the_cache_from_there_on(server, format):
     for text in (LONG, LONG + "!"):
         body = body_of(format, [user(format, LONG), user(format, text), user(format, LONG)])

@@ -14,12 +14,14 @@ CALLS = {
     "openai-chat": {"id": "c1", "type": "function", "function": FUNCTION},
     "openai-responses": {"type": "function_call", "call_id": "c1", **FUNCTION},
     "gemini": {"functionCall": {"name": "Bash", "args": ARGUMENTS}},
+    "bedrock-converse": {"toolUse": {"toolUseId": "c1", "name": "Bash", "input": ARGUMENTS}},
 }
 RESPONSES = {
     "anthropic": {"role": "assistant", "content": [{"type": "text", "text": "Now."}, CALLS["anthropic"]]},
     "openai-chat": {"choices": [{"message": {"role": "assistant", "tool_calls": [CALLS["openai-chat"]]}}]},
     "openai-responses": {"output": [{"type": "reasoning", "summary": []}, CALLS["openai-responses"]]},
     "gemini": {"candidates": [{"content": {"role": "model", "parts": [CALLS["gemini"]]}}]},
+    "bedrock-converse": {"output": {"message": {"role": "assistant", "content": [CALLS["bedrock-converse"]]}}},
 }
 
 
@@ -39,7 +41,7 @@ def test_the_ready_reply_is_a_result_that_gives_the_exact_text(format):
     assert compactor.answer(CALLS[format]) is None
     reply = compactor.answer(CALLS[format], verify=True)
     keys = {"anthropic": "tool_use_id", "openai-chat": "tool_call_id", "openai-responses": "call_id"}
-    assert keys.get(format, "functionResponse") in reply
+    assert (keys | {"gemini": "functionResponse", "bedrock-converse": "toolResult"})[format] in reply
     assert f"Block #3 has:\\n{HASH}" in json.dumps(reply)
     assert compactor.answer(CALLS[format], verify=True) == reply
     assert compactor.answer(call(command=f"git revert {HASH}"), verify=True) is None

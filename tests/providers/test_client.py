@@ -10,7 +10,8 @@ from snapframes.providers.client import ModelClient
 from snapframes.providers.failures import Failure, ProviderError
 from snapframes.transcript.message import Kind, Message, Part, Tool
 from snapframes.wire.reply import Outcome, Usage
-from tests.loopback import FORMATS, Call, Fault, Loopback, Reply
+from tests.histories import FIRST_FORMATS
+from tests.loopback import Call, Fault, Loopback, Reply
 
 MODELS = {
     "anthropic": "claude-opus-5",
@@ -19,7 +20,7 @@ MODELS = {
     "gemini": "gemini-3.8-flash",
 }
 LOOK = Tool("look", "Looks.", {"type": "object", "properties": {"at": {"type": "string"}}})
-every_format = pytest.mark.parametrize("format", FORMATS)
+every_format = pytest.mark.parametrize("format", FIRST_FORMATS)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from snapframes import CannotFitError, Compactor, Summarizer
-from tests.histories import FORMATS, MODELS, random_talk, text_of
+from tests.histories import FIRST_FORMATS, MODELS, random_talk, text_of
 from tests.loopback import Fault, Loopback, Reply
 from tests.summary.recording import blocks_in, compact, fates, long_talk, until_pass, words_allowed
 
@@ -43,7 +43,7 @@ def compactor_of(talk, writer, policy="summary", budget=10_000, **settings):
     return Compactor(talk.model, budget, policy=policy, summarizer=writer, **settings)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_a_summary_is_billed_as_the_provider_says(server, format):
     talk = long_talk(format)
     result = compact(compactor_of(talk, summarizer(server, format)), talk)
@@ -63,7 +63,7 @@ def test_a_models_id_is_enough(server, monkeypatch):
 
 
 @pytest.mark.parametrize("failure", FAILURES)
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_a_failure_loses_nothing(server, format, failure):
     talk = long_talk(format, rounds=8)
     body, writer = talk.body(), summarizer(server, format, 0.05 if failure == "time-out" else 60, retries=0)
@@ -85,7 +85,7 @@ def test_a_failure_loses_nothing(server, format, failure):
 
 
 @pytest.mark.parametrize("failure", ["overflow", "rate limit", "empty", "cut off", "oversized"])
-@pytest.mark.parametrize("format", FORMATS[:3])
+@pytest.mark.parametrize("format", FIRST_FORMATS[:3])
 def test_a_passing_failure_is_tried_again(server, format, failure):
     talk = long_talk(format)
     server.script(FAILURES[failure])
@@ -97,7 +97,7 @@ def test_a_passing_failure_is_tried_again(server, format, failure):
         assert second < first * 0.7
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_a_window_smaller_than_the_profile_says_is_met_with_chunks(format):
     talk = long_talk(format, rounds=40)
     with Loopback(reply=lambda request: "A part.", window=20_000 if format == "anthropic" else 8000) as server:

@@ -8,13 +8,13 @@ from snapframes.errors import InputError
 from snapframes.profiles.resolve import profile_for
 from snapframes.tokens.meter import MESSAGE_FRAMING_TOKENS, TOOL_FRAMING_TOKENS, Meter
 from snapframes.wire.request import read_request
-from tests.histories import Talk, random_talk
+from tests.histories import Talk, json_of, random_talk
 from tests.loopback import FORMATS
-from tests.loopback.conversations import MODELS, body_of, image_part, picture, user
+from tests.loopback.conversations import MODELS, body_of, image_part, picture, tools_in, user
 from tests.wire.samples import SCHEMA, TOOLS, accepted, sample
 
 every_format = pytest.mark.parametrize("format", FORMATS)
-ANTHROPIC, CHAT, RESPONSES, GEMINI = FORMATS
+ANTHROPIC, CHAT, RESPONSES, GEMINI, CONVERSE = FORMATS
 DATA = picture(1000, 600)
 URL = f"data:image/png;base64,{DATA}"
 BLOCK = image_part(ANTHROPIC, DATA)
@@ -31,7 +31,9 @@ def test_an_image_costs_what_the_provider_bills(format, kind):
     history = [user(format, [image_part(format, picture(1000, 600, kind), f"image/{kind.lower()}")])]
     size = size_of(history, format)
     assert (size.images, size.largest_side_px) == (1, 1000)
-    assert size.media_tokens == accepted(history, format).tokens - 4 * format.startswith("openai")
+    assert size.media_tokens == sum(unit.tokens for unit in accepted(history, format).units) - 4 * format.startswith(
+        "openai"
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,6 +48,8 @@ def test_an_image_costs_what_the_provider_bills(format, kind):
         (RESPONSES, {"type": "computer_call_output", "call_id": "a", "output": {"image_url": URL}}),
         (RESPONSES, {"type": "image_generation_call", "id": "a", "result": DATA}),
         (RESPONSES, {"type": "code_interpreter_call", "id": "a", "outputs": [{"type": "image", "url": URL}]}),
+        (CONVERSE, user(CONVERSE, [{"toolResult": {"toolUseId": "a", "content": [image_part(CONVERSE, DATA)]}}])),
+        (CONVERSE, user(CONVERSE, [{"guardContent": image_part(CONVERSE, BLOB["data"])}])),
         (GEMINI, user(GEMINI, [{"inline_data": BLOB}])),
         (GEMINI, user(GEMINI, [image_part(GEMINI, base64.urlsafe_b64encode(BLOB["data"]).decode())])),
         (GEMINI, user(GEMINI, [{"functionResponse": {"name": "a", "parts": [{"inline_data": BLOB}]}}])),
@@ -103,7 +107,7 @@ def test_a_counter_is_given_all_the_text_and_framing_is_added(format):
 def test_a_system_prompt_and_tools_count_the_same_as_arguments_and_in_a_body(format):
     talk = Talk(format, "Be brief.").user("Go.")
     given = count_tokens(talk.messages, talk.model, system="Be brief.", tools=TOOLS[format], format=format)
-    assert given == count_tokens(talk.body() | {"tools": TOOLS[format]}, talk.model)
+    assert given == count_tokens(talk.body() | tools_in(format, TOOLS[format]), talk.model)
     assert given > count_tokens(talk.body(), talk.model) > count_tokens(talk.messages, talk.model)
 
 
@@ -130,7 +134,7 @@ def test_thinking_with_no_text_is_counted_by_its_signature():
 def test_the_size_in_bytes_is_never_below_the_real_one(format):
     for seed in range(5):
         body = random_talk(seed, format, rounds=20, thinking=True).body()
-        assert 1 <= size_of(body, format).bytes / len(json.dumps(body)) < 1.5
+        assert 1 <= size_of(body, format).bytes / len(json_of(body)) < 1.5
     if format == ANTHROPIC:
         body = {"messages": [user(format, [{"type": "tool_result", "tool_use_id": "a", "content": [BLOCK] * 50}])]}
         assert size_of(body, format).bytes >= len(json.dumps(body))

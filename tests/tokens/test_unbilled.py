@@ -7,7 +7,7 @@ import random
 import pytest
 from pypdf import PdfWriter
 
-from snapframes import Compactor, InputError, count_tokens
+from snapframes import Compactor, count_tokens
 from tests.harness_samples import anthropic_items
 from tests.histories import Talk, prose
 
@@ -52,8 +52,3 @@ def test_a_pdf_costs_its_pages():
     data = base64.b64encode(file.getvalue() + b"% /Type /Page\n").decode()
     document = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": data}}
     assert count_tokens([{"role": "user", "content": [document]}], model=MODEL) // 3000 == 7
-
-
-def test_bedrock_converse_is_refused_by_name():
-    with pytest.raises(InputError, match="Converse"):
-        count_tokens({"messages": [{"role": "user", "content": [{"text": "Go"}]}]}, model=MODEL)

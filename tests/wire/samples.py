@@ -5,7 +5,7 @@ from snapframes.wire.repair import repaired
 from snapframes.wire.request import read_request
 from tests.histories import Talk
 from tests.loopback import check_request
-from tests.loopback.conversations import MODELS, picture
+from tests.loopback.conversations import MODELS, body_of, picture, tools_in
 
 IMAGE = picture(40, 30)
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
@@ -15,13 +15,14 @@ TOOLS = {
     "openai-chat": [{"type": "function", "function": {**FUNCTION, "parameters": SCHEMA}}],
     "openai-responses": [{"type": "function", **FUNCTION, "parameters": SCHEMA}],
     "gemini": [{"functionDeclarations": [{**FUNCTION, "parametersJsonSchema": SCHEMA}]}],
+    "bedrock-converse": [{"toolSpec": {**FUNCTION, "inputSchema": {"json": SCHEMA}}}],
 }
 
 
 def sample(format):
     talk = Talk(format, "Be brief.").user("Compare 二 files.", IMAGE)
     talk.tools(("read", {"path": "a"}, "alpha"), ("read", {"path": "b"}, "beta"), text="Reading.", thinking="Secret.")
-    return {**talk.say("They differ.").user("Why?").body(), "tools": TOOLS[format]}
+    return {**talk.say("They differ.").user("Why?").body(), **tools_in(format, TOOLS[format])}
 
 
 def history_of(body, format):
@@ -39,5 +40,5 @@ def mended(history, format, close_last=True):
 
 def accepted(body, format):
     """The provider's view of a body or a list of messages; raises if the provider would reject it."""
-    body = body if isinstance(body, dict) else {CODECS[format].messages_key: body}
+    body = body if isinstance(body, dict) else body_of(format, body)
     return check_request(format, body, MODELS[format])

@@ -63,7 +63,9 @@ def test_a_rewritten_message_keeps_unknown_keys_and_blocks(format):
     raw = history_of(sample(format), format)[-1] | {"novel": 1}
     blocks = raw["parts" if format == "gemini" else "content"]
     blocks[0]["novel"] = 2
-    blocks.append({"hologram": {"depth": 3}} if format == "gemini" else {"type": "hologram", "depth": 3})
+    blocks.append(
+        {"hologram": {"depth": 3}} if format in ("gemini", "bedrock-converse") else {"type": "hologram", "depth": 3}
+    )
     assert parts_of([raw], format)[-1].kind is Kind.OTHER
     assert edited(raw, format) == json.loads(json.dumps(raw).replace("Why?", "short"))
 

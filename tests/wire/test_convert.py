@@ -8,7 +8,7 @@ from snapframes.transcript.parts import call_part
 from snapframes.wire.convert import in_format, request_body, transcript_of
 from snapframes.wire.formats import CODECS
 from snapframes.wire.request import read_request
-from tests.histories import random_talk
+from tests.histories import json_of, random_talk
 from tests.loopback import FORMATS, Loopback
 from tests.loopback.conversations import MODELS, picture
 from tests.wire.samples import IMAGE, SCHEMA, accepted, messages_of, sample
@@ -46,7 +46,7 @@ def test_every_format_converts_to_every_format_and_the_sdk_sends_it(server, sour
     body = converted(sample(source), target)
     server.send(target, body, MODELS[target])
     prompt = server.requests[-1].prompt
-    assert "Be brief." in prompt.text and "Secret." not in json.dumps(body)
+    assert "Be brief." in prompt.text and "Secret." not in json_of(body)
     assert said(messages_of(body, target)) == said(messages_of(sample(source), source))
     assert transcript_of(read_request(body, "", format=target)).tools == (Tool("read", "Reads a file.", SCHEMA),)
 
@@ -109,7 +109,7 @@ def test_an_error_result_stays_an_error(format, text):
         *round_of(call_part("read", "a", {}), text=text, is_error=True, media=(Media("image/png", IMAGE),)),
     )
     accepted(body, format)
-    assert "error" in json.dumps(body).lower()
+    assert "error" in json_of(body).lower()
 
 
 @every_format

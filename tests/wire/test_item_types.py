@@ -10,6 +10,7 @@ from openai.types.responses import ResponseInputContentParam, ResponseInputItemP
 from typing_extensions import get_type_hints, is_typeddict
 
 from snapframes.wire import item_types
+from tests.loopback.apis.converse_rules import service
 
 
 def type_names(annotation):
@@ -40,3 +41,7 @@ def test_every_type_that_an_sdk_can_send_is_classified(union, classified):
 
 def test_every_field_of_a_gemini_part_is_classified():
     assert {field.alias for field in Part.model_fields.values()} - item_types.GEMINI_FIELDS.keys() == set()
+
+
+def test_every_block_in_the_service_model_of_converse_is_classified():
+    assert service().shape_for("ContentBlock").members.keys() - item_types.CONVERSE_BLOCKS.keys() == {"cachePoint"}

@@ -1,4 +1,5 @@
 import copy
+import itertools
 import json
 import random
 import re
@@ -6,7 +7,7 @@ import re
 import pytest
 
 from snapframes.wire.repair import NO_RESULT
-from tests.histories import Talk, random_talk
+from tests.histories import Talk, json_of, random_talk
 from tests.loopback import FORMATS, Rejected
 from tests.loopback.conversations import user
 from tests.wire.samples import accepted, history_of, mended, sample
@@ -59,7 +60,7 @@ def test_words_between_a_call_and_its_result_lose_nothing(format):
 
 
 def reusing_ids(history):
-    return json.loads(re.sub(r'"call_\d+"', '"call_0"', json.dumps(history)))
+    return json.loads(re.sub(r'"call_\d+"', '"call_0"', json_of(history)))
 
 
 @every_format
@@ -67,7 +68,7 @@ def test_reused_ids_keep_each_result_with_its_call(format):
     talk = one_round(format).tools(("read", {"path": "b"}, "beta"), ("read", {"path": "c"}, "gamma"))
     history = mended(reusing_ids(talk.messages), format)
     assert accepted(history, format).text == accepted(talk.messages, format).text
-    ids = re.findall(r'"(call_0\w*)"', json.dumps(history))
+    ids = re.findall(r'"(call_0\w*)"', json_of(history))
     assert ids[2:4] == ids[4:6]
 
 
@@ -79,7 +80,7 @@ def test_chat_may_reuse_an_id_in_a_later_round():
 def test_a_new_id_is_the_only_change_to_a_round():
     history = reusing_ids(one_round("anthropic").tools(("read", {}, "beta")).messages)
     history[-1]["content"][0]["content"] = [{"type": "tool_reference", "tool_name": "write"}]
-    assert json.dumps(mended(history, "anthropic")).replace("call_0_1", "call_0") == json.dumps(history)
+    assert json.dumps(mended(history, "anthropic")).replace("call_0_1", "call_0") == json_of(history)
 
 
 def test_a_running_call_takes_later_results():
@@ -138,6 +139,11 @@ def test_an_aborted_call_of_any_kind_gets_an_output_of_its_kind(call):
     assert is_same(mended(history, format), history)
 
 
+def alternating(history):
+    runs = itertools.groupby(history, lambda message: message["role"])
+    return [{"role": role, "content": [block for one in run for block in one["content"]]} for role, run in runs]
+
+
 @every_format
 @pytest.mark.parametrize("seed", range(40))
 def test_any_damage_to_the_order_is_mended_once_and_for_all(format, seed):
@@ -150,11 +156,12 @@ def test_any_damage_to_the_order_is_mended_once_and_for_all(format, seed):
         if rng.random() < 0.6:
             rest.insert(rng.randrange(len(rest) + 1), copy.deepcopy(message))
     history = [first, *(reusing_ids(rest) if seed % 3 == 0 else rest), user(format, "Go on.")]
+    history = alternating(history) if format == "bedrock-converse" else history
     before = copy.deepcopy(history)
     once = mended(history, format)
     text = accepted(once, format).text
     assert history == before
     assert is_same(mended(once, format), once)
-    assert set(re.findall(r"id=\w{8}", json.dumps(history))) <= set(re.findall(r"id=\w{8}", text))
+    assert set(re.findall(r"id=\w{8}", json_of(history))) <= set(re.findall(r"id=\w{8}", text))
     longer = [*history, *reusing_ids(one_round(format).messages[1:])]
     assert mended(longer, format)[: len(once)] == once

@@ -1,6 +1,5 @@
 """`snapframes archive`."""
 
-import base64
 import json
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 from snapframes.cli import options
 from snapframes.cli.files import Inputs, check_free, write_file
 from snapframes.cli.terminal import print_json, print_table, printable
+from snapframes.transcript.json_values import bytes_as_base64
 
 if TYPE_CHECKING:
     from snapframes.archive.archive import Archive
@@ -79,7 +79,7 @@ def restore(archive: str, conversation: str | None, out: Path | None, force: boo
         check_free(out, force)
     with Archive(archive) as opened:
         name = chosen_conversation(opened, conversation)
-        body = json.dumps(opened.restore(name), default=lambda data: base64.b64encode(data).decode())
+        body = json.dumps(opened.restore(name), default=bytes_as_base64)
     if out is None:
         click.echo(body)
         return

@@ -12,6 +12,7 @@ from snapframes.cli.batch import Job, Outcome, run
 from snapframes.cli.files import frame_name, frames_in
 from snapframes.cli.selection import Item, is_standard_output, select
 from snapframes.cli.terminal import counted, warn
+from snapframes.transcript.json_values import bytes_as_base64
 
 
 @click.command(
@@ -87,7 +88,7 @@ def _compact(
             session.check_archive(conversation, force=force)
         result = session.compact(conversation, checkpoint=bool(settings["archive"]))
         document, summary = {"out": out and str(out), **result.report.as_dict()}, str(result.report)
-    body = json.dumps(result.request).encode() + b"\n"
+    body = json.dumps(result.request, default=bytes_as_base64).encode() + b"\n"
     files = [(out, body)] if out else []
     wrote = [str(out)] if out else []
     if folder and result.frames:

@@ -9,6 +9,7 @@ import click
 from snapframes.cli import options
 from snapframes.cli.files import Inputs, check_free, frames_in, write_files
 from snapframes.cli.terminal import counted, print_json, print_lines, printable, warn
+from snapframes.transcript.json_values import bytes_as_base64
 
 if TYPE_CHECKING:
     from snapframes.handoff.handoff import Handoff
@@ -72,7 +73,9 @@ def command(
     files = [file for path in paths for file in files_for(record, path)]
     earlier_frames = [frame for path in filter(is_markdown, paths) for frame in frames_in(path.parent, f"{path.stem}-")]
     if message:
-        files.append((message, json.dumps(record.first_message(model, format=to)).encode() + b"\n"))
+        files.append(
+            (message, json.dumps(record.first_message(model, format=to), default=bytes_as_base64).encode() + b"\n")
+        )
     if is_default:
         for path in paths:
             record.save(path)
