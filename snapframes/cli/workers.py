@@ -1,17 +1,17 @@
 """Runs calls in worker processes, since planning holds the interpreter lock. Only the parent answers Ctrl-C.
 
-Each worker has a pipe of its own. The standard pools share one, and wait for ever if a worker dies while writing to it.
+The pools are Pebble's: the standard library's and loky's wait for ever if a worker dies while it sends its result. Each
+has one worker, because the workers of a pool share a pipe, which such a death would leave unusable for the others.
 """
 
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Callable, Generator, Mapping
-from contextlib import suppress
-from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any, TypeVar
+
+from pebble import ProcessExpired, ProcessPool
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -28,66 +28,46 @@ def default_workers() -> int:
 def in_parallel(
     calls: Mapping[Key, Callable[[], Value]], count: int
 ) -> Generator[tuple[Key, Value | None], None, None]:
-    """Gives the values as they come, and None for a call whose worker died. Closing it stops the workers."""
+    """Give the values as they come, and None for a call whose worker died. Closing it stops the workers."""
     waiting = list(calls.items())[::-1]
-    started: list[tuple[BaseProcess, Any]] = []
-    busy: dict[Any, Key] = {}
+    pools: list[ProcessPool] = []
+    busy: dict[Future[Value], tuple[Key, ProcessPool]] = {}
 
-    def give_next(pipe: Any) -> None:
-        busy[pipe], call = waiting.pop()
-        # If the worker is dead, reading from the pipe will say so.
-        with suppress(OSError):
-            pipe.send(call)
+    def give_next(pool: ProcessPool) -> None:
+        key, call = waiting.pop()
+        busy[pool.schedule(call)] = key, pool
 
     try:
         while waiting or busy:
             while waiting and len(busy) < count:
-                started.append(_start_worker())
-                give_next(started[-1][1])
-            pipe: Any = wait(list(busy))[0]
-            key = busy.pop(pipe)
+                pools.append(_started_pool())
+                give_next(pools[-1])
+            future = wait(busy, return_when=FIRST_COMPLETED).done.pop()
+            key, pool = busy.pop(future)
             try:
-                value = pipe.recv()
-            except (EOFError, OSError):
-                value = None
-                pipe.close()
-            if waiting and not pipe.closed:
-                give_next(pipe)
+                value = future.result()
+            except (ProcessExpired, BrokenExecutor):
+                pool.stop()
+                yield key, None
+                continue
+            if waiting:
+                give_next(pool)
             yield key, value
     finally:
-        for process, pipe in started:
-            # An idle worker ends by itself when its pipe closes.
-            if pipe in busy:
-                process.terminate()
-            pipe.close()
-        for process, _ in started:
-            process.join()
+        for pool in pools:
+            pool.stop()
+        for pool in pools:
+            pool.join()
 
 
-def _start_worker() -> tuple[BaseProcess, Any]:
+def _started_pool() -> ProcessPool:
     # Forking is not safe once a thread has started, and Windows has none.
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    context: Any = multiprocessing.get_context("spawn")
+    pool = ProcessPool(1, context=context)
     # A process that is started while Ctrl-C is ignored ignores it from its first instruction on.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        process.start()
+        pool.schedule(int)
     finally:
         signal.signal(signal.SIGINT, handler)
-        theirs.close()
-    return process, ours
-
-
-def _serve(pipe: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
-        while True:
-            pipe.send(pipe.recv()())
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    return pool
