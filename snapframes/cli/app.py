@@ -81,9 +81,10 @@ def _flushed() -> bool:
     name="snapframes",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog=options.examples(
-        "snapframes plan session.jsonl -m claude-opus-5 -b 60k",
-        "snapframes compact session.jsonl -m claude-opus-5 -b 60k -o request.json",
-        "snapframes view session.jsonl -m claude-opus-5 -b 60k -o page.html",
+        "snapframes savings ~/.claude/projects",
+        "snapframes plan session.jsonl -b 60k",
+        "snapframes compact session.jsonl -b 60k -o request.json",
+        "snapframes view session.jsonl -b 60k -o page.html",
         'eval "$(_SNAPFRAMES_COMPLETE=bash_source snapframes)"   # completion; or zsh_source',
     )
     + "\n\nExit status: 0 done, 1 bad input or failure, 2 usage, 3 cannot fit.",

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,22 @@ import click
 from snapframes.cli.failures import FAILED, Failure, failure_of, warnings_in_our_format
 from snapframes.cli.files import Inputs, check_free, write_files
 from snapframes.cli.selection import STANDARD_STREAM, Item
-from snapframes.cli.terminal import Said, counted, print_error, print_json, printable, progress_bar, saying, warn
+from snapframes.cli.terminal import (
+    Said,
+    counted,
+    print_error,
+    print_json,
+    print_paragraph,
+    printable,
+    progress_bar,
+    saying,
+    warn,
+)
 from snapframes.errors import InputError
 
 Show = Callable[[dict[str, Any]], None]
 Pool = Callable[[list[dict[str, Any]]], dict[str, Any]]
+Conclude = Callable[[dict[str, Any], list[dict[str, Any]]], None]
 
 # Less than this is done in about the time that a worker takes to start.
 _WORTH_WORKERS_BYTES = 2_000_000
@@ -26,15 +37,16 @@ _WORTH_WORKERS_BYTES = 2_000_000
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """`document` is what --json prints, and `summary` the line that is printed otherwise.
+    """`document` is what --json prints, and `summary` the lines that are printed otherwise.
 
-    `piped` goes to standard output, and sends the summary to standard error.
+    `advice` is given once, at the run's end. `piped` goes to standard output, and sends the summary to standard error.
     """
 
     document: dict[str, Any]
-    summary: str
+    summary: list[str] = field(default_factory=list)
     files: Sequence[tuple[Path, bytes]] = ()
     piped: bytes | None = None
+    advice: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +74,12 @@ def run(
     show: Show | None = None,
     total: str = "",
     pool: Pool | None = None,
-    show_pooled: Show | None = None,
+    conclude: Conclude | None = None,
 ) -> None:
     """A failure ends the run only once every job has had its turn.
 
     `show` prints a document in place of its summary, and `total` names a figure in it to add up over many files.
-    `pool` makes one document of all the files' own, which is listed as `total` and printed by `show_pooled`.
+    `pool` makes one document of all the files' own, which is listed as `total`. `conclude` then gets both.
     """
     inputs = Inputs([*(job.item.file for job in jobs), *also_read])
 
@@ -96,11 +108,11 @@ def run(
             attempts[index] = _Attempt(result, attempt.warnings)
             advance()
     done = [(job.item, attempts[index]) for index, job in enumerate(jobs)]
-    outcomes = [attempt.result for _, attempt in done if isinstance(attempt.result, Outcome)]
-    pooled = {"total": pool([outcome.document for outcome in outcomes])} if pool and outcomes else {}
-    status = _tell(done, as_json, show, total, pooled)
-    if pooled and show_pooled and not as_json:
-        show_pooled(pooled["total"])
+    documents = [attempt.result.document for _, attempt in done if isinstance(attempt.result, Outcome)]
+    pooled = pool(documents) if pool and documents else {}
+    status = _tell(done, as_json, show, total, {"total": pooled} if pooled else {})
+    if pooled and conclude:
+        conclude(pooled, documents)
     if status:
         click.get_current_context().exit(status)
 
@@ -113,10 +125,19 @@ def _attempts(jobs: Mapping[int, Job], workers: int | None) -> Generator[tuple[i
         return
     from snapframes.cli.workers import in_parallel
 
+    # A long file that was started last would leave the other workers idle.
+    calls = dict(sorted(calls.items(), key=lambda call: -_bytes_in(jobs[call[0]].item.file)))
     died = Failure(FAILED, "a worker process died, perhaps for lack of memory; try --jobs 1")
     with closing(in_parallel(calls, count)) as finished:
         for index, attempt in finished:
             yield index, attempt or _Attempt(died)
+
+
+def _bytes_in(file: str) -> int:
+    try:
+        return Path(file).stat().st_size
+    except (OSError, ValueError):
+        return 0
 
 
 def _worker_count(files: Sequence[str], asked: int | None) -> int:
@@ -158,7 +179,9 @@ def _tell(
                 f"{item.file}: {result.message}" if many and item.file not in result.message else result.message
             )
         elif not as_json:
-            _print_outcome(result, f"{item.file}: " * many, show)
+            _print_outcome(result, f"{item.file}: " if many else "", show)
+    if not as_json:
+        _advise([attempt.result for _, attempt in done if isinstance(attempt.result, Outcome)])
     totals = {total: sum(document.get(total, 0) for document in documents)} if total else {}
     if many and total and not as_json:
         click.echo(f"{totals[total]:,} {total} in {counted(len(done) - len(statuses), 'file')}")
@@ -170,6 +193,11 @@ def _tell(
     return min(statuses, default=0)
 
 
+def _advise(outcomes: Sequence[Outcome]) -> None:
+    for advice in dict.fromkeys(outcome.advice for outcome in outcomes if outcome.advice):
+        print_paragraph(advice, err=outcomes[0].piped is not None)
+
+
 def _warn_once_each(done: Sequence[tuple[Item, _Attempt]], many: bool) -> None:
     sources: dict[str, list[str]] = {}
     for item, attempt in done:
@@ -177,7 +205,7 @@ def _warn_once_each(done: Sequence[tuple[Item, _Attempt]], many: bool) -> None:
             sources.setdefault(warning, []).append(item.file)
     for warning, (first, *others) in sources.items():
         about = f"{first} and {len(others):,} more" if others else "" if first in warning else first
-        warn([warning], about=about * many)
+        warn([warning], about=about if many else "")
 
 
 def _print_outcome(outcome: Outcome, heading: str, show: Show | None) -> None:
@@ -187,4 +215,5 @@ def _print_outcome(outcome: Outcome, heading: str, show: Show | None) -> None:
         click.echo(f"\n{printable(heading)}" if heading else "", nl=False)
         show(outcome.document)
     else:
-        click.echo(printable(heading + outcome.summary), err=outcome.piped is not None)
+        for line in outcome.summary:
+            click.echo(printable(heading + line), err=outcome.piped is not None)

@@ -51,7 +51,7 @@ def command(files: tuple[str, ...], workers: int | None, as_json: bool, **settin
 
     check_settings(settings, dry_run=True)
     jobs = [Job(item, partial(_replay, item.file, **settings)) for item in select(files)]
-    run(jobs, workers=workers, as_json=as_json, pool=_pooled, show_pooled=_print_pooled)
+    run(jobs, workers=workers, as_json=as_json, pool=_pooled, conclude=None if as_json else _print_pooled)
 
 
 def _replay(
@@ -77,7 +77,7 @@ def _replay(
     body = source.body(codec, profile.model)
     tokens = count_tokens(body, profile, format=codec.name)
     if tokens < (min_tokens or 0):
-        return Outcome({"tokens": tokens, "left_out": True}, f"{tokens:,} tokens; left out")
+        return Outcome({"tokens": tokens, "left_out": True}, [f"{tokens:,} tokens; left out"])
     budget = max(1, int(tokens * budget)) if isinstance(budget, float) else budget
     summarizer = (lambda _: _NO_SUMMARY) if Policy.load(settings["policy"] or "default").needs_model else None
     compactor = Compactor(profile, budget, typed=source.typed, summarizer=summarizer, **settings)
@@ -85,8 +85,8 @@ def _replay(
         body = with_tool(body, codec, compactor.recall_tool(codec.name))
     figures = hindsight(body, codec.name, compactor, source.typed, datetime.now(UTC)).as_dict()
     names = figures["needs"]["names"]
-    summary = f"{names['out of sight']:,} of {sum(names.values()):,} names out of sight within {budget:,} tokens"
-    return Outcome({"tokens": tokens, "budget": budget, **figures}, summary)
+    summary = f"{names['removed']:,} of {sum(names.values()):,} names removed within {budget:,} tokens"
+    return Outcome({"tokens": tokens, "budget": budget, **figures}, [summary])
 
 
 def _pooled(documents: list[dict[str, Any]]) -> dict[str, Any]:
@@ -100,9 +100,9 @@ def _pooled(documents: list[dict[str, Any]]) -> dict[str, Any]:
     return {"files": len(replayed), "needs": needs, **counts, "dollars": None if None in bills else sum(bills)}
 
 
-def _print_pooled(total: dict[str, Any]) -> None:
+def _print_pooled(total: dict[str, Any], _: object) -> None:
     needs = total["needs"].values()
-    places = [place for place in next(iter(needs), ()) if place == "out of sight" or any(n[place] for n in needs)]
+    places = [place for place in next(iter(needs), ()) if place == "removed" or any(n[place] for n in needs)]
     rows = [
         (place, *(f"{count[place]:,} ({count[place] / max(1, count.total()):.2%})" for count in needs))
         for place in places
@@ -112,6 +112,6 @@ def _print_pooled(total: dict[str, Any]) -> None:
     click.echo(f"{counted(total['files'], 'file')}, {counted(total['turns'], 'turn')}.", nl=False)
     click.echo(f" Passes: {total['passes']:,}, of which {total['rewrites']:,} rewrote sealed history.")
     if total["unfit_turns"]:
-        click.echo(f"{counted(total['unfit_turns'], 'turn')} could not fit; their needs count as out of sight.")
+        click.echo(f"{counted(total['unfit_turns'], 'turn')} could not fit; their needs count as removed.")
     if total["dollars"]:
         click.echo(f"The simulated bill is ${total['dollars']:,.2f}.")

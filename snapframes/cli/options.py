@@ -76,6 +76,9 @@ def examples(*lines: str) -> str:
 model = click.option(
     "--model", "-m", required=True, shell_complete=_model_ids, help="An id, NAME=KNOWN, or a .json profile."
 )
+model_or_the_files = click.option(
+    "--model", "-m", shell_complete=_model_ids, help="An id, NAME=KNOWN, or a .json profile. [default: the file's]"
+)
 model_or_default = click.option(
     "--model", "-m", default="claude-opus-5", show_default=True, shell_complete=_model_ids, help="A model or a profile."
 )
@@ -111,7 +114,7 @@ files = together(
 )
 # The options of `session.compactor_for`.
 budgeting = together(
-    model,
+    model_or_the_files,
     click.option(
         "--budget", "-b", type=count, metavar="N", help="Most input tokens. [default: from the model's window]"
     ),

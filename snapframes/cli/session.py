@@ -18,7 +18,7 @@ from snapframes.logs.source import Source, load_source
 from snapframes.policies.policy import Policy, default_policy
 from snapframes.policies.triggers import Amount, Trigger
 from snapframes.profiles.profile import Profile
-from snapframes.profiles.resolve import profile_for, wire_name
+from snapframes.profiles.resolve import logged_profile, profile_for, wire_name
 from snapframes.redaction import Redactor, default_redactor, redacted_wire
 from snapframes.summary.summarizer import Summarizer
 from snapframes.transcript.history import Block, History
@@ -72,9 +72,10 @@ class Session:
 
 def check_settings(settings: dict[str, Any], *, dry_run: bool = False) -> list[str]:
     """Raises, once, what every file would fail on. Returns the files that the settings read."""
-    profile = profile_for(settings["model"], settings.get("route"))
-    if settings.get("shape") and settings.get("max_frames") != 0:
-        canvas_for(profile, settings["shape"])
+    if settings["model"]:
+        profile = profile_for(settings["model"], settings.get("route"))
+        if settings.get("shape") and settings.get("max_frames") != 0:
+            canvas_for(profile, settings["shape"])
     if settings.get("redact"):
         default_redactor()
     policy = Policy.load(settings.get("policy") or "default")
@@ -82,21 +83,42 @@ def check_settings(settings: dict[str, Any], *, dry_run: bool = False) -> list[s
         raise InputError(f"the policy {policy.name} writes summaries; name a model for that with --summarizer")
     if settings.get("base_url") and not settings.get("summarizer"):
         raise click.UsageError("--base-url goes with --summarizer")
-    warn(profile.notes)
-    named, archive = (settings["model"], settings.get("policy") or ""), settings.get("archive")
+    warn(profile.notes if settings["model"] else ())
+    named, archive = (settings["model"] or "", settings.get("policy") or ""), settings.get("archive")
     return [name for name in named if name.endswith(".json")] + ([str(Path(archive).expanduser())] if archive else [])
 
 
-def read(file: str, profile: Profile, *, as_text: bool = False, skip_broken: bool = False) -> Source:
+def read(file: str, profile: Profile | None, *, as_text: bool = False, skip_broken: bool = False) -> Source:
     source = load_source(file, profile, skip_broken=skip_broken, as_text=as_text)
     warn(source.warnings)
     return source
 
 
+def read_for(file: str, model: str | None, **reading: bool) -> Source:
+    """Read a file for the model that the user named, if they named one."""
+    return read(file, profile_for(model) if model else None, **reading)
+
+
+def model_of(source: Source, given: str | None) -> str:
+    """Return the model that the user gave, or else the one that the file names."""
+    if given:
+        return given
+    if not source.model:
+        raise InputError(f"{source.document.name} names no model; give one with --model")
+    try:
+        warn(logged_profile(source.model).notes)
+    except InputError as error:
+        raise InputError(
+            f"{source.document.name} names the unknown model {source.model[:80]!r}; "
+            "give --model with one that `snapframes models` lists, or with a profile"
+        ) from error
+    return source.model
+
+
 def compactor_for(
     file: str,
     *,
-    model: str,
+    model: str | None,
     budget: int | None = None,
     shape: str | None = None,
     to: str | None = None,
@@ -115,8 +137,9 @@ def compactor_for(
     focus: str | None = None,
     **reading: bool,
 ) -> Session:
+    source = read_for(file, model, **reading)
+    model = model_of(source, model)
     profile = _with_limits(profile_for(model, route), max_images, max_bytes)
-    source = read(file, profile, **reading)
     codec = source.codec_for(profile, to)
     given = source.body(codec, wire_name(model))
     redactor = default_redactor() if redact else None

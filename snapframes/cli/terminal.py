@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -86,6 +88,14 @@ def print_lines(text: str) -> None:
     """Line breaks and tabs stay, and all else that could steer a terminal is spelled out."""
     lines = text.removesuffix("\n").split("\n")
     print_exactly("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+
+
+def print_paragraph(text: str, *, err: bool = False) -> None:
+    """A terminal gets it broken between words, and a pipe on one line."""
+    text = printable(text)
+    if (sys.stderr if err else sys.stdout).isatty():
+        text = textwrap.fill(text, shutil.get_terminal_size().columns, break_on_hyphens=False)
+    click.echo(text, err=err)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: Sequence[int] = (0,)) -> None:

@@ -47,7 +47,7 @@ def in_parallel(
             try:
                 value = future.result()
             except (ProcessExpired, BrokenExecutor):
-                pool.stop()
+                pool.stop()  # type: ignore[no-untyped-call]
                 yield key, None
                 continue
             if waiting:
@@ -55,7 +55,7 @@ def in_parallel(
             yield key, value
     finally:
         for pool in pools:
-            pool.stop()
+            pool.stop()  # type: ignore[no-untyped-call]
         for pool in pools:
             pool.join()
 

@@ -307,7 +307,7 @@ class Compactor:
         for warning in report.warnings[len(self._settings.notes) :]:
             logger.warning("%s: %s", report.conversation, warning)
         if report.compacted:
-            logger.info("%s: pass (%s): %s", report.conversation, report.reason, report)
+            logger.info("%s: pass (%s): %s", report.conversation, report.reason, " ".join(str(report).splitlines()))
             if self._after_pass:
                 self._after_pass(report)
         return result

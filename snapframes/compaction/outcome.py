@@ -59,7 +59,7 @@ def report_of(turn: Turn, decided: Decided, conversation: Conversation) -> Repor
         rewritten_tokens=sending.size.tokens - turn.prefix_tokens(kept) if edits_history else 0,
         rewrote_sealed=edits_history and had_segments and not kept,
         warnings=tuple(warnings),
-        hint=settings.hint if frames else "",
+        hint=settings.hint(made.shapes) if made and not (base and base.shapes) else "",
         policy=settings.policy.name,
         strategy=decided.strategy,
         model_calls=decided.model_calls,

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from snapframes.compaction import sentences
 from snapframes.compaction.ledger import Receipt
 from snapframes.frames.draw import Frame
 from snapframes.plan.state import Decision, Edit, Segment, ShapeUse
@@ -41,6 +42,7 @@ class Report:
     rewritten_tokens: int
     rewrote_sealed: bool
     warnings: tuple[str, ...]
+    # Advice, given by the pass that draws a history's first frames.
     hint: str
     policy: str
     strategy: str
@@ -61,7 +63,7 @@ class Report:
 
     @property
     def lost_chars(self) -> int:
-        """Characters that the model can no longer see. The archive has them."""
+        """Characters that were removed from the request. The archive has them."""
         return sum(block.chars - block.shown_chars for block in self.blocks)
 
     def dollars(self, when: datetime | None = None) -> dict[str, float] | None:
@@ -94,19 +96,27 @@ class Report:
         }
 
     def __str__(self) -> str:
-        clauses = [
-            f"an estimated {self.tokens_before:,} tokens became {self.tokens_after:,} of a budget of {self.budget:,}"
-        ]
-        if self.frames:
-            clauses[0] += f", with {self.frames} {'frame' if self.frames == 1 else 'frames'}"
-        if saved := ", ".join(f"{step} {tokens:,}" for step, tokens in self.savings.items() if tokens):
-            attachments = f" and {self.lost_attachments:,} images or files" if self.lost_attachments else ""
-            clauses += [f"saved by {saved}", f"{self.lost_chars:,} characters{attachments} out of sight"]
-        if self.model_calls:
-            clauses.append(spending(self.model_calls))
-        if self.rewrote_sealed:
-            clauses.append("earlier segments were rewritten")
-        return "; ".join(filter(None, [*clauses, self.hint]))
+        return "\n".join(filter(None, [*report_lines(self), self.hint]))
+
+
+def report_lines(report: Report, *, briefly: bool = False) -> list[str]:
+    """Return a few short sentences on the report, without its hint. `briefly` leaves out how the tokens were saved."""
+    before, after, budget = report.tokens_before, report.tokens_after, report.budget
+    if report.compacted or after != before:
+        frames = f", with {report.frames:,} {'frame' if report.frames == 1 else 'frames'}" if report.frames else ""
+        lines = [f"An estimated {before:,} tokens became {after:,}{frames}; the budget is {budget:,}."]
+    else:
+        lines = [f"Nothing changed: an estimated {before:,} tokens fit the budget of {budget:,}."]
+    if report.frames or report.lost_chars or report.lost_attachments:
+        chars = sum(block.chars for block in report.blocks)
+        lines.append(sentences.in_sight(chars, report.lost_chars, report.lost_attachments))
+    if not briefly and (saved := sentences.saved_by(report.savings)):
+        lines.append(saved)
+    if report.model_calls:
+        lines.append(f"{spending(report.model_calls)}.")
+    if report.rewrote_sealed:
+        lines.append("What earlier passes had sealed was rewritten.")
+    return lines
 
 
 @dataclass(frozen=True, slots=True)

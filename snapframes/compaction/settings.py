@@ -80,15 +80,14 @@ class Settings:
         is_blind = FRAMES in self.policy.strategies and not profile.billing
         return (*profile.notes, f"{profile.model} cannot read images: no frames") if is_blind else profile.notes
 
-    @property
-    def hint(self) -> str:
-        """For a report with frames."""
+    def hint(self, shapes: Collection[str]) -> str:
+        """Return the advice for a request with frames of these shapes. There is none if some are denser already."""
         profile = self.profile
-        if self.shape or profile.shape != "classic" or profile.shape_evidence:
+        if self.shape or profile.shape_evidence or set(shapes) != {"classic"}:
             return ""
         return (
-            "this model has not been measured on denser shapes; "
-            f"`snapframes calibrate --model {full_id(profile)}` finds the densest that it reads"
+            "This model has not been measured on denser shapes, which cost less. "
+            f"`snapframes calibrate --model {full_id(profile)}` finds the densest that it reads."
         )
 
     def sizes(self, budget: int) -> tuple[int, int, int]:

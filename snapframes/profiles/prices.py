@@ -1,6 +1,7 @@
 """Dollar prices: the profile's own, else ours for models that genai-prices lacks, else genai-prices' bundled table."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from snapframes.profiles.profile import Prices, Profile
@@ -11,6 +12,7 @@ _OWN_PRICES = {
     "claude-sonnet-5-6": Prices(input=2, cache_read=0.10, cache_write=2.5, output=10),
     "claude-mythos-5-1": Prices(input=10, cache_read=0.25, cache_write=12.5, output=50),
 }
+HOUR_SECONDS = 3600
 
 
 def prices_for(profile: Profile, input_tokens: int, when: datetime) -> Prices | None:
@@ -20,20 +22,34 @@ def prices_for(profile: Profile, input_tokens: int, when: datetime) -> Prices | 
     return profile.prices or next(filter(None, listed), None)
 
 
+def hour_write_price(prices: Prices) -> float:
+    """Return the rate for input that is cached for an hour. Only Anthropic offers that, at twice the plain rate."""
+    return 2 * prices.input
+
+
 def _listed(model: str, provider: str | None, input_tokens: int, when: datetime) -> Prices | None:
     if model in _OWN_PRICES:
         return _OWN_PRICES[model]
-    from genai_prices import Usage, calc_price
-
-    try:
-        rates = calc_price(Usage(), model, provider_id=provider, genai_request_timestamp=when).model_price
-    except LookupError:
+    entry = _entry(model, provider)
+    if entry is None:
         return None
+    rates = entry.get_prices(when)
     plain = _rate(rates.input_mtok, input_tokens)
     if plain is None:
         return None
     others = (_rate(rate, input_tokens) for rate in (rates.cache_read_mtok, rates.cache_write_mtok, rates.output_mtok))
     return Prices(plain, *(plain if rate is None else rate for rate in others))
+
+
+@lru_cache(maxsize=256)
+def _entry(model: str, provider: str | None) -> Any:
+    """Return the model's entry in genai-prices. Finding it takes half a millisecond, and each turn asks for it."""
+    from genai_prices import Usage, calc_price
+
+    try:
+        return calc_price(Usage(), model, provider_id=provider).model
+    except LookupError:
+        return None
 
 
 def _rate(price: Any, input_tokens: int) -> float | None:

@@ -71,6 +71,13 @@ def profile_for(model: Model, route: str | None = None) -> Profile:
     return replace(_on_route(profile, route or implied_route), model=name, like=profile.model)
 
 
+def logged_profile(name: str) -> Profile:
+    """Return the profile for a model that a log names. Unlike the user, a log cannot have a file opened."""
+    if _is_file(name):
+        raise InputError(f"unknown model {name!r}")
+    return profile_for(name)
+
+
 def wire_name(model: Model) -> str:
     """Return what a request calls the model: an id as it was given, prefixes and all."""
     if isinstance(model, str) and not _is_file(model):

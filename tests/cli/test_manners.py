@@ -37,7 +37,7 @@ def command_named(name):
         ("count talk.json -m nothing", 1, "snapframes models"),
         (f"compact talk.json {CLAUDE} -b 50 -o out.json", 3, "raise it"),
         (f"view talk.json {CLAUDE} -b 50 -o out.html", 3, "cannot fit"),
-        ("count talk.json", 2, "--model"),
+        ("count notes.txt", 1, "--model"),
         (f"plan talk.json {CLAUDE} -b lots", 2, "such as 60000"),
         (f"plan talk.json {CLAUDE} -b 0", 2, "positive"),
         (f"plan talk.json {CLAUDE} --tail 120%", 2, "whole budget"),

@@ -41,7 +41,7 @@ def test_a_need_is_a_name_path_hash_or_line_of_an_edit():
 
 @pytest.mark.parametrize(
     ("budget", "settings", "place"),
-    [(90_000, {}, "text"), (12_000, {"shape": "dense"}, "dense"), (6000, {"max_frames": 0}, "out of sight")],
+    [(90_000, {}, "text"), (12_000, {"shape": "dense"}, "dense"), (6000, {"max_frames": 0}, "removed")],
 )
 def test_each_need_is_counted_where_it_was_and_new_text_is_no_need(budget, settings, place):
     assert places(one_look_back(), budget, **settings) == {"names": {place: 1}, "lines": {place: 1}}
@@ -54,7 +54,7 @@ def test_the_command_pools_files_and_a_bad_one_does_not_stop_it(tmp_path):
     command = [sys.executable, "-m", "snapframes", "bench", "hindsight", tmp_path, "--max-frames", "0"]
     done = subprocess.run([*command, "--json"], capture_output=True)
     document = json.loads(done.stdout)
-    assert (done.returncode, document["failed"], document["total"]["needs"]["names"]["out of sight"]) == (1, 1, 2)
+    assert (done.returncode, document["failed"], document["total"]["needs"]["names"]["removed"]) == (1, 1, 2)
     assert document["total"]["dollars"] > 0 and document["total"]["passes"] >= document["total"]["rewrites"] > 0
     assert "2 (100.00%)" in subprocess.run(command, capture_output=True, text=True).stdout
 
@@ -72,9 +72,9 @@ def looking_back(seed):
 @pytest.mark.parametrize("spoiled", [{"age": 1.0}, {"age": 0.0, "length": 2.0, "call": -9.0}])
 def test_spoiled_need_weights_lose_more_of_what_the_agent_comes_back_to(monkeypatch, spoiled):
     talk = looking_back(0)
-    fitted = places(talk, 12_000, max_frames=0, tail=0)["names"]["out of sight"]
+    fitted = places(talk, 12_000, max_frames=0, tail=0)["names"]["removed"]
     monkeypatch.setattr("snapframes.compaction.settings.TUNING", replace(TUNING, need=replace(TUNING.need, **spoiled)))
-    assert places(talk, 12_000, max_frames=0, tail=0)["names"]["out of sight"] > fitted * 1.15
+    assert places(talk, 12_000, max_frames=0, tail=0)["names"]["removed"] > fitted * 1.15
 
 
 def test_a_listing_goes_before_the_calls_and_short_results_of_its_age():

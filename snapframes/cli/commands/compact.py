@@ -18,7 +18,7 @@ from snapframes.transcript.json_values import bytes_as_base64
 @click.command(
     "compact",
     epilog=options.examples(
-        "snapframes compact session.jsonl -m claude-opus-5 -b 60k -o request.json --frames frames",
+        "snapframes compact session.jsonl -b 60k -o request.json --frames frames",
         "snapframes compact session.jsonl -m gpt-5.5 -b 60k --archive run.db --recall-tool -o -",
         "snapframes compact logs -m gemini-3.8-flash -b 60k --redact -o requests",
     ),
@@ -65,14 +65,14 @@ def command(
     def job(item: Item) -> Job:
         request = item.place(Path(out), ".json") if out and not piped else None
         folder = item.place(frames) if frames else None
-        work = partial(_compact, item.file, request, folder, piped, conversation or item.name, force, settings)
+        work = partial(_compact, item, request, folder, piped, conversation or item.name, force, settings)
         return Job(item, work, [*filter(None, [request]), *(frames_in(folder) if folder else ())])
 
     run([job(item) for item in items], workers=workers, as_json=as_json, force=force, also_read=also_read)
 
 
 def _compact(
-    file: str,
+    item: Item,
     out: Path | None,
     folder: Path | None,
     piped: bool,
@@ -81,13 +81,14 @@ def _compact(
     settings: dict[str, Any],
 ) -> Outcome:
     from snapframes.cli.session import compactor_for
+    from snapframes.cli.telling import advice_for, summary_of
 
-    session = compactor_for(file, **settings)
+    session = compactor_for(item.file, **settings)
     with session.compactor.archive:
         if settings["archive"]:
             session.check_archive(conversation, force=force)
         result = session.compact(conversation, checkpoint=bool(settings["archive"]))
-        document, summary = {"out": out and str(out), **result.report.as_dict()}, str(result.report)
+        document = {"out": out and str(out), **result.report.as_dict()}
     body = json.dumps(result.request, default=bytes_as_base64).encode() + b"\n"
     files = [(out, body)] if out else []
     wrote = [str(out)] if out else []
@@ -98,6 +99,7 @@ def _compact(
         warn(["the request has no frames, so --frames wrote none"])
     if conversation:
         document["conversation"] = conversation
+    summary, advice = summary_of(result.report, wrote, briefly=bool(item.name)), advice_for(result.report)
     if piped:
-        return Outcome(document | {"request": result.request}, summary, files, body)
-    return Outcome(document, f"{summary}; wrote {' and '.join(wrote)}" if wrote else summary, files)
+        return Outcome(document | {"request": result.request}, summary, files, body, advice)
+    return Outcome(document, summary, files, advice=advice)

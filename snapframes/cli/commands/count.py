@@ -13,11 +13,11 @@ from snapframes.cli.selection import select
 @click.command(
     "count",
     epilog=options.examples(
-        "snapframes count session.jsonl -m claude-opus-5",
+        "snapframes count session.jsonl",
         "git diff | snapframes count - -m gpt-5.5 --json",
     ),
 )
-@options.model
+@options.model_or_the_files
 @options.files
 @options.as_json
 def command(files: tuple[str, ...], workers: int | None, as_json: bool, **settings: Any) -> None:
@@ -32,18 +32,19 @@ def command(files: tuple[str, ...], workers: int | None, as_json: bool, **settin
     run(jobs, workers=workers, as_json=as_json, total="tokens")
 
 
-def _count(file: str, model: str, **reading: bool) -> Outcome:
-    from snapframes.cli.session import read
+def _count(file: str, model: str | None, **reading: bool) -> Outcome:
+    from snapframes.cli.session import model_of, read_for
     from snapframes.counting import count_tokens
     from snapframes.logs.source import PLAIN_TEXT
     from snapframes.profiles.resolve import profile_for
 
+    source = read_for(file, model, **reading)
+    model = model_of(source, model)
     profile = profile_for(model)
-    source = read(file, profile, **reading)
     codec = source.codec_for(profile)
     history = source.document.text if source.format == PLAIN_TEXT else source.body(codec, model)
     tokens = count_tokens(history, profile, format=codec.name)
     return Outcome(
         {"tokens": tokens, "estimated": True, "model": profile.model, "format": source.format},
-        f"{tokens:,} tokens on {profile.model} (estimated; read as {source.format})",
+        [f"{tokens:,} tokens on {profile.model} (estimated; read as {source.format})"],
     )

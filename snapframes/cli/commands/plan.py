@@ -15,7 +15,7 @@ from snapframes.cli.terminal import counted, print_table, printable
 @click.command(
     "plan",
     epilog=options.examples(
-        "snapframes plan session.jsonl -m claude-opus-5 -b 60k",
+        "snapframes plan session.jsonl -b 60k",
         "snapframes plan session.jsonl -m gemini-3.8-flash -b 60k --pin 12 --blocks",
         "snapframes plan logs -m gpt-5.5 -b 60k --json",
     ),
@@ -40,12 +40,16 @@ def command(files: tuple[str, ...], blocks: bool, workers: int | None, as_json: 
 
 def _plan(file: str, settings: dict[str, Any]) -> Outcome:
     from snapframes.cli.session import compactor_for
+    from snapframes.cli.telling import advice_for, summary_of
 
     report = compactor_for(file, **settings).plan()
-    return Outcome({**report.as_dict(), "dollars": report.dollars()}, str(report))
+    document = {**report.as_dict(), "dollars": report.dollars()}
+    return Outcome(document, summary_of(report, briefly=True), advice=advice_for(report))
 
 
 def _print_plan(plan: dict[str, Any], *, each_block: bool) -> None:
+    from snapframes.compaction import sentences
+
     frames = counted(plan["frames"], "frame")
     click.echo(f"{printable(plan['model'])}, budget {plan['budget']:,}, {frames}. All figures are estimates.\n")
     _print_totals(plan)
@@ -56,12 +60,12 @@ def _print_plan(plan: dict[str, Any], *, each_block: bool) -> None:
         rows = ((name, *(f"{figure:,}" for figure in use.values())) for name, use in plan["shapes"].items())
         print_table(("shape", "frames", "tokens", "characters"), rows)
         click.echo()
-    if saved := ", ".join(f"{step} {tokens:,}" for step, tokens in plan["savings"].items() if tokens):
-        click.echo(f"Tokens saved: {saved}.")
+    if not plan["compacted"]:
+        click.echo("Nothing would change: the request fits the budget.")
+    if saved := sentences.saved_by(plan["savings"]):
+        click.echo(saved)
     chars = sum(block["chars"] for block in plan["blocks"])
-    lost = plan["lost_attachments"]
-    attachments = f", and {lost:,} {'image or file' if lost == 1 else 'images or files'}" if lost else ""
-    click.echo(f"Out of the model's sight: {plan['lost_chars']:,} of {chars:,} characters{attachments}.")
+    click.echo(sentences.in_sight(chars, plan["lost_chars"], plan["lost_attachments"]))
 
 
 def _print_totals(plan: dict[str, Any]) -> None:
@@ -76,7 +80,10 @@ def _print_totals(plan: dict[str, Any]) -> None:
 def _print_fates(blocks: list[dict[str, Any]], each_block: bool) -> None:
     groups: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     for block in blocks:
-        fate = f"{block['fate']} ({block['shape']})" if block["shape"] else str(block["fate"])
+        # A report stores a removed block's fate as `note`, after what may stand in its place.
+        fate = "removed" if block["fate"] == "note" else str(block["fate"])
+        if block["shape"]:
+            fate += f" ({block['shape']})"
         groups[fate, block["reason"], block["label"] if each_block else ""].append(block)
     rows = [
         (

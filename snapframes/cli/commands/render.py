@@ -26,7 +26,7 @@ _GUIDE, _MANIFEST = "guide.txt", "manifest.json"
         "git log -p -20 | snapframes render - -m gemini-3.8-flash -o frames --force",
     ),
 )
-@options.model
+@options.model_or_the_files
 @options.shape
 @click.option("--out", "-o", required=True, type=click.Path(path_type=Path), help="The folder for the frames.")
 @options.redact
@@ -47,7 +47,8 @@ def command(
     if str(out) == STANDARD_STREAM:
         raise click.UsageError("--out takes a folder; frames cannot be printed, but --json prints their manifest")
     also_read = check_settings(settings)
-    canvas_for(profile_for(settings["model"]), settings["shape"])
+    if settings["model"]:
+        canvas_for(profile_for(settings["model"]), settings["shape"])
 
     def job(item: Item) -> Job:
         folder = item.place(out)
@@ -59,8 +60,10 @@ def command(
     )
 
 
-def _render(file: str, out: Path, many: bool, model: str, shape: str | None, redact: bool, **reading: bool) -> Outcome:
-    from snapframes.cli.session import read
+def _render(
+    file: str, out: Path, many: bool, model: str | None, shape: str | None, redact: bool, **reading: bool
+) -> Outcome:
+    from snapframes.cli.session import model_of, read_for
     from snapframes.frames.draw import draw
     from snapframes.frames.layout import canvas_for
     from snapframes.logs.source import PLAIN_TEXT
@@ -71,9 +74,9 @@ def _render(file: str, out: Path, many: bool, model: str, shape: str | None, red
     from snapframes.tokens.meter import Meter
     from snapframes.transcript.history import History
 
-    profile = profile_for(model)
+    source = read_for(file, model, **reading)
+    profile = profile_for(model_of(source, model))
     canvas = canvas_for(profile, shape)
-    source = read(file, profile, **reading)
     is_plain = source.format == PLAIN_TEXT
     blocks = [] if is_plain else History(source.transcript.messages).blocks
     texts = [source.document.text] if is_plain else [block.text for block in blocks]
@@ -115,8 +118,10 @@ def _render(file: str, out: Path, many: bool, model: str, shape: str | None, red
     sizes = (
         "{source_chars:,} characters drawn for {frame_tokens:,} tokens, against an estimated {text_tokens:,} as text"
     )
-    summary = f"{sizes.format(**manifest)}; wrote {counted(len(frames), 'frame')} in {out}"
-    return Outcome({"out": str(out), **manifest} if many else manifest, summary, files)
+    summary = [f"{sizes.format(**manifest)}.", f"Wrote {counted(len(frames), 'frame')} in {out}."]
+    if many:
+        return Outcome({"out": str(out), **manifest}, [" ".join(summary)], files)
+    return Outcome(manifest, summary, files)
 
 
 def _guide(legend: str, is_plain: bool) -> str:

@@ -40,20 +40,22 @@ def command(files: tuple[str, ...], out: str, workers: int | None, force: bool, 
 
     def job(item: Item) -> Job:
         page = None if piped else item.place(Path(out), ".html")
-        return Job(item, partial(_view, item.file, page, settings), [page] if page else [])
+        return Job(item, partial(_view, item, page, settings), [page] if page else [])
 
     run([job(item) for item in items], workers=workers, as_json=as_json, force=force, also_read=also_read)
 
 
-def _view(file: str, out: Path | None, settings: dict[str, Any]) -> Outcome:
+def _view(item: Item, out: Path | None, settings: dict[str, Any]) -> Outcome:
     from snapframes.cli.session import compactor_for
+    from snapframes.cli.telling import advice_for, summary_of
     from snapframes.view.page import result_page
 
-    session = compactor_for(file, **settings)
+    session = compactor_for(item.file, **settings)
     result = session.compact()
-    title = "standard input" if file == STANDARD_STREAM else Path(file).name
+    title = "standard input" if item.file == STANDARD_STREAM else Path(item.file).name
     page = result_page(title, result, session.blocks())
-    document, summary = {"out": out and str(out), **result.report.as_dict()}, str(result.report)
+    document, advice = {"out": out and str(out), **result.report.as_dict()}, advice_for(result.report)
+    summary = summary_of(result.report, [str(out)] if out else [], briefly=bool(item.name))
     if out is None:
-        return Outcome(document | {"page": page}, summary, piped=page.encode())
-    return Outcome(document, f"{summary}; wrote {out}", [(out, page.encode())])
+        return Outcome(document | {"page": page}, summary, piped=page.encode(), advice=advice)
+    return Outcome(document, summary, [(out, page.encode())], advice=advice)

@@ -1,0 +1,96 @@
+"""What `snapframes savings` prints."""
+
+from collections.abc import Mapping
+
+import click
+
+from snapframes.cli.terminal import counted, print_paragraph, print_table
+from snapframes.compaction.sentences import share
+from snapframes.replay.savings import AS_IT_WAS, COMPACTING, DEFAULTS, DENSE, WAYS, dollars_lost, error_in, money
+from snapframes.transcript.message import Json
+
+_LOSS_MARK = "!"
+
+
+def print_savings(total: Json, documents: Mapping[str, Json], files_given: int) -> None:
+    """`documents` are those of the files that were replayed, by name."""
+    if len(documents) > 1:
+        _print_files(documents)
+    _print_total(total)
+    click.echo()
+    for paragraph in filter(None, (_verdict(total), _method(total, documents, files_given), _advice(total))):
+        print_paragraph(paragraph)
+
+
+def _print_files(documents: Mapping[str, Json]) -> None:
+    def bill(document: Json, way: str) -> str:
+        mark = _LOSS_MARK if dollars_lost(document, way) else ""
+        return mark + money(document["ways"][way]["dollars"])
+
+    dearest_last = sorted(documents.items(), key=lambda named: named[1]["dollars_before"])
+    rows = [
+        (
+            name,
+            *(bill(document, way) for way in WAYS),
+            " ".join(f"{share(document['ways'][way]['in_sight']):>4}" for way in COMPACTING),
+        )
+        for name, document in dearest_last
+    ]
+    print_table(("file", "as it was", "defaults", "dense", "shaking", "in sight"), rows)
+    print_paragraph(f"{_LOSS_MARK} marks a loss. In sight is for defaults, dense and shaking, in that order.")
+    click.echo()
+
+
+def _print_total(total: Json) -> None:
+    before, has_many = total["dollars_before"], total["files"] > 1
+    rows = []
+    for way, name in WAYS.items():
+        figures, lost = total["ways"][way], total["losses"].get(way)
+        change = f"{figures['dollars'] / before - 1:+.0%}" if way != AS_IT_WAS and before else ""
+        row = [name, money(figures["dollars"]), change, share(figures["in_sight"]), f"{figures['passes']:,}"]
+        row.append(f"{figures['peak_tokens']:,}")
+        if has_many:
+            row.append(
+                f"{money(lost['dollars'])} in {counted(lost['files'], 'file')}" if lost and lost["files"] else ""
+            )
+        rows.append(row)
+    headings = ["simulated", "bill", "change", "in sight", "passes", "peak tokens"]
+    print_table([*headings, "losses"] if has_many else headings, rows)
+
+
+def _verdict(total: Json) -> str:
+    before, after, defaults = total["dollars_before"], total["dollars_after"], total["ways"][DEFAULTS]
+    if after <= before:
+        verdict = f"The proxy's defaults would have saved {money(before - after)} of {money(before)}."
+    else:
+        verdict = f"The proxy's defaults would have cost {money(after - before)} more, on a bill of {money(before)}."
+    if not (defaults["passes"] or defaults["unfit_turns"]):
+        verdict = "The proxy's defaults would have changed nothing: every request fitted, and no pass would have paid."
+    if defaults["unfit_turns"]:
+        verdict += f" {counted(defaults['unfit_turns'], 'request')} could not fit the budget and went out unchanged."
+    return verdict
+
+
+def _method(total: Json, documents: Mapping[str, Json], files_given: int) -> str:
+    models = list(dict.fromkeys(model for document in documents.values() for model in document["models"]))
+    files = counted(files_given, "file")
+    if len(documents) < files_given:
+        files = f"{len(documents):,} of {files}"
+    method = (
+        f"This is a simulation of {counted(total['ways'][AS_IT_WAS]['turns'], 'turn')} in {files}, at the list prices "
+        f"of {models[0] if len(models) == 1 else counted(len(models), 'model')}. It assumes that the agent would have "
+        "done the same with frames as with text."
+    )
+    check = total["check"]
+    if (error := error_in(check, "dollars")) is None:
+        return f"{method} There is no recorded usage for this model to check it against."
+    recorded = f"the usage recorded for {counted(check['turns'], 'turn')} comes to {money(check['recorded_dollars'])}"
+    return (
+        f"{method} As a check, {recorded}, and their simulation to {money(check['simulated_dollars'])} ({error:+.0%})."
+    )
+
+
+def _advice(total: Json) -> str:
+    if round(total["ways"][DENSE]["dollars"], 2) >= round(total["dollars_after"], 2):
+        return ""
+    return "Before you choose `--shape dense`, see how well your model reads it: `snapframes calibrate` measures that."

@@ -1,0 +1,46 @@
+"""A report's figures in words, the same wherever a person reads them."""
+
+from collections.abc import Mapping
+
+# By the keys of a report's `savings`. Shaking takes output and folding takes the rest, but both remove.
+_SAVED_BY = {
+    "frames": "frames",
+    "shaking": "removing",
+    "folding": "removing",
+    "repeats": "folding repeats",
+    "cleaning": "cleaning",
+    "summary": "the summary",
+    "reasoning": "leaving out reasoning",
+}
+
+
+def share(fraction: float) -> str:
+    """Return a whole percentage that is 100% only if nothing is missing."""
+    return f"{min(fraction, 0.99) if fraction < 1 else 1:.0%}"
+
+
+def in_sight(chars: int, removed_chars: int, removed_attachments: int) -> str:
+    attachments = f"{removed_attachments:,} {'image or file' if removed_attachments == 1 else 'images or files'}"
+    removed = [f"{removed_chars:,} characters"] if removed_chars else []
+    if removed_attachments:
+        removed.append(attachments)
+    if removed_chars:
+        sentence = f"Of {chars:,} characters, {share(1 - removed_chars / chars)} are in sight."
+    else:
+        sentence = f"All {chars:,} characters are in sight."
+    return f"{sentence} Removed: {', and '.join(removed)}." if removed else sentence
+
+
+def saved_by(savings: Mapping[str, int]) -> str:
+    """Return what saved the tokens, the most first, or nothing if none were saved."""
+    causes: dict[str, int] = {}
+    for step, cause in _SAVED_BY.items():
+        if savings.get(step, 0) > 0:
+            causes[cause] = causes.get(cause, 0) + savings[step]
+    if not causes:
+        return ""
+    listed = ", ".join(f"{tokens:,} by {cause}" for cause, tokens in sorted(causes.items(), key=lambda pair: -pair[1]))
+    added = sum(causes.values()) - sum(savings.values())
+    return (
+        f"Tokens saved: {listed}, less {added:,} for the guide and labels." if added > 0 else f"Tokens saved: {listed}."
+    )
