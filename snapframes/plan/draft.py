@@ -209,7 +209,7 @@ class Drafter:
             return "frames would not be cheaper or allowed" if self._options.ladder else "no frames"
         if self._options.blocks[index].kind is Kind.USER:
             return "typed, over the room for typed text or repeated later"
-        return "cheaper than text" if form == 1 else "drawn smaller, so that less is deleted"
+        return "cheaper than text" if form == 1 else "drawn smaller, so that less is removed"
 
     def _gone(self, index: int) -> Decision:
         block, tokens = self._options.blocks[index], self._options.sizes[index].tokens
