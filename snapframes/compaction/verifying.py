@@ -91,7 +91,7 @@ class Verifier:
         legible = [_part_shown(block, fate) for block, fate in fates if not (fate and fate.shape)]
         record = [piece for segment in made.segments for piece in (*segment.pieces, segment.summary)]
         other = [json_text(shown.envelope), made.closing, *(piece for piece in record if isinstance(piece, str))]
-        self._sight = shown, Sight(self._frames[1], shown.answered, legible, other)
+        self._sight = shown, Sight(self._frames[1], shown.answered, legible, other, is_up_to_date=bool(shown.digest))
         return self._sight[1]
 
 

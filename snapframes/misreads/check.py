@@ -28,9 +28,11 @@ class Misread:
 
 def misreads_in(call: Part, sight: Sight) -> list[Misread]:
     matches: dict[str, Match] = {}
-    for text, is_quote in dict.fromkeys(citations_of(call)):
+    for citation in dict.fromkeys(citations_of(call)):
+        # Most quotes are of the latest results, and without those a true one would pass for a miscopy of older text.
+        text, is_quote = citation.text, citation.is_quote and sight.is_up_to_date
         passages = list(misread_passages(text, sight)) if is_quote else []
-        matches |= {match.written: match for match in passages or misread_names(text, sight)}
+        matches |= {match.written: match for match in passages or misread_names(text, sight, is_quote=is_quote)}
     return [
         Misread(written, exact, drawn.block.number, drawn.shape, call.tool, call.call_id)
         for written, exact, drawn in matches.values()

@@ -1,57 +1,60 @@
 """Finds the name, path, hash or number in a frame that a written one is a misreading of."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA, Levenshtein
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA
 
-from snapframes.misreads.sight import JOINED_WORDS, WORD, Drawn, Match, Sight
+from snapframes.misreads.sight import Match, Sight
+from snapframes.misreads.slips import is_free, is_slip, most_edits
+from snapframes.misreads.terms import NAME, terms_of
 
-_NAME = re.compile(f"{JOINED_WORDS.pattern}|{WORD.pattern}", re.ASCII)
-_HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}")
-_LOOK_ALIKES = (
-    "0OoDQ",
-    "1lIi",
-    "17",
-    "2Zz",
-    "5Ss",
-    "68B",
-    "6Gb",
-    "380",
-    "9gq",
-    "ceo",
-    "ao",
-    "uv",
-    "nh",
-    "mn",
-    "ft",
-    "ij",
-)
-_ALIKE = {(one, other) for group in _LOOK_ALIKES for one in group for other in group}
-_MOST_NAMES, _LONGEST_NAME = 300, 200
+_MOST_NAMES, _MOST_NEIGHBOURS = 300, 12
+# A quote holds no names of the model's own, so there one that is far less alike is still a misreading.
+_SHORTEST_QUOTED, _LEAST_QUOTED_SIMILARITY = 8, 75
+_NUMBER = re.compile(r"\d+")
 
 
-def misread_names(text: str, sight: Sight) -> Iterator[Match]:
-    for name in list(dict.fromkeys(_NAME.findall(text)))[:_MOST_NAMES]:
-        if len(name) > _LONGEST_NAME or sight.holds(name):
-            continue
-        if match := _nearest(name, sight.frames.joined_words, sight):
-            yield match
-            continue
-        for word in WORD.findall(name):
-            if not sight.holds(word) and (match := _nearest(word, sight.frames.words, sight)):
-                yield match
+def misread_names(text: str, sight: Sight, *, is_quote: bool) -> Iterator[Match]:
+    names = [name for name in dict.fromkeys(NAME.findall(text)) if not is_free(name)]
+    for name in names[:_MOST_NAMES]:
+        settled: list[str] = []
+        for term in terms_of(name):
+            if is_free(term) or any(term in larger for larger in settled):
+                continue
+            if sight.holds(term):
+                settled.append(term)
+            elif exact := _slipped_from(term, sight) or (is_quote and _misquoted_from(term, sight)):
+                settled.append(term)
+                if not sight.shows_as_text(exact):
+                    yield Match(term, exact, sight.frames.terms[exact])
 
 
-def _nearest(written: str, names: Mapping[str, Drawn], sight: Sight) -> Match | None:
-    for exact, _, _ in process.extract(written, names.keys(), scorer=OSA.distance, score_cutoff=2):
-        if _could_be_misread(written, exact):
-            return None if sight.shows_as_text(exact) else Match(written, exact, names[exact])
-    return None
+def _slipped_from(written: str, sight: Sight) -> str | None:
+    edits = most_edits(written)
+    near = process.extract(
+        written,
+        sight.frames.terms_of_length(len(written) - edits, len(written) + edits),
+        scorer=OSA.distance,
+        score_cutoff=edits,
+        limit=_MOST_NEIGHBOURS,
+    )
+    terms = [term for term, _, _ in sorted(near, key=lambda found: (found[1], len(found[0]) != len(written)))]
+    # Among step3 and step4, step8 is one more of a series.
+    series = [
+        term for term, distance, _ in near if distance == near[0][1] and _numberless(term) == _numberless(written)
+    ]
+    return next((term for term in terms if is_slip(written, term) and not (term in series and len(series) > 1)), None)
 
 
-def _could_be_misread(written: str, exact: str) -> bool:
-    edits = Levenshtein.editops(exact, written)
-    alike = all(e.tag == "replace" and (exact[e.src_pos], written[e.dest_pos]) in _ALIKE for e in edits)
-    return bool(_HASH.fullmatch(exact)) or (alike and len(exact) >= 4 * len(edits))
+def _misquoted_from(written: str, sight: Sight) -> str | None:
+    if len(written) < _SHORTEST_QUOTED:
+        return None
+    terms = sight.frames.terms_of_length(len(written) * 2 // 3, len(written) * 3 // 2)
+    near = process.extractOne(written, terms, scorer=fuzz.ratio, score_cutoff=_LEAST_QUOTED_SIMILARITY)
+    return near[0] if near else None
+
+
+def _numberless(term: str) -> str:
+    return _NUMBER.sub("0", term)

@@ -1,5 +1,6 @@
 """Finds the passage in a frame that a quoted one is a miscopy of."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +8,8 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
 from snapframes.activity.files import changes_files
-from snapframes.misreads.sight import WORD, Drawn, Frames, Match, Sight, file_lines
+from snapframes.misreads.sight import Drawn, Frames, Match, Sight, file_lines
+from snapframes.misreads.terms import WORD
 
 # A shorter quote is near to too much.
 _SHORTEST_CHARS = 12
@@ -15,6 +17,7 @@ _LEAST_SIMILARITY = 70
 # So many of a quote's lines are looked for, at so many places each, and so many of those places are compared in full.
 _MOST_ANCHORS, _MOST_NEAR_ANCHORS, _MOST_PLACES, _MOST_COMPARED = 40, 2, 50, 4
 _LONGEST_QUOTE_CHARS = 20_000
+_SED = re.compile(r"\b(?:sed|perl) +-\w*i")
 
 
 def misread_passages(quote: str, sight: Sight) -> Iterator[Match]:
@@ -75,7 +78,10 @@ def _trimmed_like(written: list[str], lines: list[str]) -> list[str]:
 
 def _was_edited(old: list[str], new: list[str], drawn: Drawn, sight: Sight) -> bool:
     """Return whether the model has itself made this change since, so that the frame is out of date."""
-    changed = set(WORD.findall("\n".join(old))) ^ set(WORD.findall("\n".join(new))) or {"\n".join(new or old)}
-    later = (block for block in sight.blocks if block.number >= drawn.block.number and block.part.is_call)
-    edits = [block.text for block in later if changes_files(block.part) or "sed " in block.text]
-    return any(all(word in text for word in changed) for text in edits)
+    old_words, new_words = (set(WORD.findall("\n".join(lines))) for lines in (old, new))
+    # A renaming, as by sed, need name only the words. Any other edit holds the lines.
+    is_renaming = old_words - new_words and new_words - old_words
+    changed = old_words ^ new_words if is_renaming else [line.strip() for line in (*old, *new)]
+    later = (block for block in sight.blocks if block.number > drawn.block.number and block.part.is_call)
+    edits = (block.text for block in later if changes_files(block.part) or _SED.search(block.text))
+    return any(all(piece in text for piece in changed) for text in edits)

@@ -1,19 +1,19 @@
 """What a model had before it when it wrote a call: which text in frames, which as text, and which not at all."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from snapframes.misreads.terms import NAME, abbreviations, terms_of
 from snapframes.transcript.history import Block
 
-# A run of letters and digits, and such runs joined into a path, an address, a version or a dashed name.
-WORD = re.compile(r"\w+", re.ASCII)
-JOINED_WORDS = re.compile(r"\w++(?:[./:@-]{1,3}+\w++)++", re.ASCII)
 # What a listing or a search puts before a file's line.
 _GUTTER = re.compile(r"^(?: *+\d{1,7}+(?:[\t→]|$)|(?:[^\s:]{1,200}?[:-]| *+)\d{1,7}+[:|-])", re.MULTILINE)
-_HUNK = re.compile(r"^@@", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *+\d{1,4}+[\t→:|-]", re.MULTILINE)
+_HUNK = re.compile(r"^(?:@@|\*\*\* Begin Patch)", re.MULTILINE)
 
 
 class Drawn(NamedTuple):
@@ -39,13 +39,20 @@ class Frames:
         self.drawn = drawn
 
     @cached_property
-    def words(self) -> dict[str, Drawn]:
-        """Each word with the latest block that has it."""
-        return {word: drawn for drawn in self.drawn for word in WORD.findall(drawn.text)}
+    def terms(self) -> dict[str, Drawn]:
+        """Each term with the latest block that has it."""
+        texts = ((drawn, _LINE_NUMBER.sub("", drawn.text)) for drawn in self.drawn)
+        names = {name: drawn for drawn, text in texts for name in NAME.findall(text)}
+        terms = {term: drawn for name, drawn in names.items() for term in terms_of(name)}
+        return {short: drawn for term, drawn in terms.items() for short in abbreviations(term)} | terms
+
+    def terms_of_length(self, least: int, most: int) -> list[str]:
+        terms = self._terms_by_length
+        return terms[bisect_left(terms, least, key=len) : bisect_right(terms, most, key=len)]
 
     @cached_property
-    def joined_words(self) -> dict[str, Drawn]:
-        return {name: drawn for drawn in self.drawn for name in JOINED_WORDS.findall(drawn.text)}
+    def _terms_by_length(self) -> list[str]:
+        return sorted(self.terms, key=len)
 
     @cached_property
     def lines(self) -> list[list[str]]:
@@ -71,6 +78,8 @@ class Sight:
     legible: Sequence[str]
     # All else that the model may be copying from, such as the system prompt, the tools and a summary.
     other: Sequence[str] = ()
+    # An archive lacks whatever was said after its last pass.
+    is_up_to_date: bool = True
 
     @cached_property
     def texts(self) -> list[str]:
@@ -79,10 +88,12 @@ class Sight:
         return [*(block.text for block in reversed(self.blocks)), *self.other, *cleaned]
 
     def holds(self, string: str) -> bool:
-        return string in self.frames.words or string in self._everything
+        return string in self.frames.terms or string in self._everything
 
     def shows_as_text(self, name: str) -> bool:
-        whole_name = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.ASCII)
+        # A short hash is shown by the whole one.
+        ending = "" if abbreviations(name) else r"(?!\w)"
+        whole_name = re.compile(rf"(?<!\w){re.escape(name)}{ending}", re.ASCII)
         return any(whole_name.search(text) for text in self.legible if name in text)
 
     @cached_property
