@@ -131,11 +131,10 @@ def replay(options):
         rows.append([Path(path).name, *(counts[key] for key in ("calls", "framed", "alarms", "archive"))])
     rows.append(["all", *map(sum, list(zip(*rows, strict=True))[1:])])
     print_table(["log", "calls", "after frames", "false alarms", "from the archive alone"], rows)
-    rows = [
-        [kind, *(share(caught, tried, kinds, errors) for errors in ([1], [2], [1, 2]))]
-        + [f"{sum(caught[each, 'archive'] for each in kinds)}"]
-        for kind, kinds in [*((kind, [kind]) for kind in KINDS), ("all", KINDS)]
-    ]
+    rows = []
+    for title, kinds in [*((kind, [kind]) for kind in KINDS), ("all", KINDS)]:
+        shares = (share(caught, tried, kinds, errors) for errors in ([1], [2], [1, 2]))
+        rows.append([title, *shares, sum(caught[kind, "archive"] for kind in kinds)])
     print_table(["planted", "one character", "two", "both", "from the archive alone"], rows)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from snapframes.frames.draw import Frame
     from snapframes.handoff.handoff import Handoff
     from snapframes.handoff.making import hand_off
-    from snapframes.integrations.clients import wrap
+    from snapframes.integrations.clients import recall_tool, wrap
     from snapframes.policies.policy import Policy
     from snapframes.policies.triggers import Trigger
     from snapframes.profiles.profile import Profile
@@ -40,6 +40,7 @@ __all__ = [
     "count_tokens",
     "hand_off",
     "profile_for",
+    "recall_tool",
     "render",
     "wrap",
 ]
@@ -59,6 +60,7 @@ _HOMES = {
     "count_tokens": "counting",
     "hand_off": "handoff.making",
     "profile_for": "profiles.resolve",
+    "recall_tool": "integrations.clients",
     "render": "rendering",
     "wrap": "integrations.clients",
 }

@@ -50,11 +50,14 @@ class Archive:
         return self.recall(conversation).block(number)
 
     def search(self, text: str, conversation: str = DEFAULT_CONVERSATION) -> list[Hit]:
-        """Literal matches; failing those, matches that ignore case and spacing; failing those, near ones."""
+        """Literal matches; failing those, matches that ignore case and spacing; failing those, near ones.
+
+        Last come the blocks that have all of the words, in any order.
+        """
         return self.recall(conversation).search(text)
 
     def misreads(self, conversation: str = DEFAULT_CONVERSATION) -> dict[str, int]:
-        """Return how many misreads were caught in the conversation, by the shape that was misread."""
+        """Return how many of the conversation's calls had a suspected misread, by the shape that was misread."""
         return MisreadLog(self.store, Log(self.store, conversation).conversation).counts()
 
     def delete(self, conversation: str) -> None:

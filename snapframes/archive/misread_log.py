@@ -22,7 +22,7 @@ class MisreadLog:
         self._store, self._conversation = store, conversation
 
     def add(self, call: Part, model: str, shapes: Sequence[str]) -> bool:
-        """Count one misread for each of `shapes`, and return whether this call had not been counted before."""
+        """Count the call against each of `shapes`, and return whether it had not been counted before."""
         name = _name(call) + _FOUND
         is_new = not present(self._store, self._conversation, [name])
         if is_new:

@@ -4,8 +4,11 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice, pairwise
+
+from rapidfuzz import process
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from snapframes.errors import InputError
 from snapframes.transcript.history import Block
@@ -15,6 +18,9 @@ LONGEST_QUERY = 400
 _CONTEXT_CHARS = 100
 # For near matches: places tried for each piece of the query, and places compared in full.
 _MOST_PLACES, _MOST_COMPARED = 4000, 4000
+# For words in any order: blocks that are ranked, and places tried for each word in one.
+_MOST_SCATTERED = 200
+_PUNCTUATION = b"\"'`,;:.?!()"
 # Case is folded for ASCII alone and any white space becomes a space, so that offsets do not move.
 _FOLD = bytes(32 if byte in b"\t\n\v\f\r" else byte for byte in bytes(range(256)).lower())
 
@@ -24,7 +30,10 @@ _Find = Callable[[int], tuple[int, int] | None]
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A matching line. `errors` counts the edits from the query to `matched`, case and spacing aside."""
+    """A matching line. `errors` counts the edits from the query to `matched`, case and spacing aside.
+
+    A `scattered` one is of a block that has all the query's words, in any order. Its line is the one with most of them.
+    """
 
     block: int
     label: str
@@ -32,6 +41,7 @@ class Hit:
     matched: str
     context: str
     errors: int
+    scattered: bool = False
 
 
 class Index:
@@ -55,7 +65,26 @@ class Index:
             for find in (literal, loose):
                 if spans := list(islice(self._spans(find), MOST_HITS)):
                     return self._hits((start, end, 0) for start, end in spans)
-        return self._near(query.strip())
+        return self._near(query.strip()) or self._scattered(words)
+
+    def _scattered(self, words: list[bytes]) -> list[Hit]:
+        """The block with most of the words on one line comes first, and of equals the latest."""
+        words = sorted({word.strip(_PUNCTUATION) for word in words} - {b""}, key=lambda word: (-len(word), word))
+        if len(words) < 2:
+            return []
+        bounds = reversed(list(pairwise(self._starts)))
+        holders = (span for span in bounds if all(self._folded.find(word, *span) >= 0 for word in words))
+        ranked = []
+        for low, high in islice(holders, _MOST_SCATTERED):
+            # By the offset of each line, where each word stands on it.
+            lines: dict[int, dict[bytes, int]] = {}
+            for word in words:
+                for place in islice(_places(self._folded[low:high], word), _MOST_SCATTERED):
+                    lines.setdefault(self._text.rfind(b"\n", low, low + place), {}).setdefault(word, low + place)
+            best = max(lines.values(), key=len)
+            longest, start = next(iter(best.items()))
+            ranked.append((len(best), self._hits([(start, start + len(longest), 0)])[0]))
+        return [replace(hit, scattered=True) for _, hit in sorted(ranked, key=lambda pair: -pair[0])]
 
     def _spans(self, find: _Find) -> Iterator[tuple[int, int]]:
         """Leaves out the matches that the context of the one before already shows."""
@@ -146,29 +175,16 @@ def _places(text: bytes, needle: bytes) -> Iterator[int]:
 
 
 def _closest(pattern: str, window: str, most_errors: int) -> tuple[int, int, int]:
-    """The edit distance from `pattern` to its closest stretch of `window`, and that stretch's offsets in bytes."""
-    if sum(character not in window for character in pattern) > most_errors:
-        return most_errors + 1, 0, 0
-    errors, end = _best_end(pattern, window)
-    if errors > most_errors:
-        return errors, 0, 0
-    start = end - _best_end(pattern[::-1], window[:end][::-1])[1]
-    return errors, len(_folded(window[:start])), len(_folded(window[:end]))
-
-
-def _best_end(pattern: str, text: str) -> tuple[int, int]:
-    """Myers' bit-parallel search: the least distance, and the last place where a stretch with that distance ends."""
-    masks: dict[str, int] = {}
-    for bit, character in enumerate(pattern):
-        masks[character] = masks.get(character, 0) | 1 << bit
-    full, top = (1 << len(pattern)) - 1, 1 << max(0, len(pattern) - 1)
-    up, down, score, best = full, 0, len(pattern), (len(pattern), 0)
-    for position, character in enumerate(text, 1):
-        equal = masks.get(character, 0)
-        diagonal = (((equal & up) + up) ^ up) | equal | down
-        plus, minus = down | ~(diagonal | up), up & diagonal
-        score += bool(plus & top) - bool(minus & top)
-        up, down = (minus << 1 | ~(diagonal | plus << 1)) & full, plus << 1 & diagonal & full
-        if score <= best[0]:
-            best = score, position
-    return best
+    """Return the edit distance from `pattern` to its closest stretch of `window`, and that stretch's byte offsets."""
+    too_far = most_errors + 1, 0, 0
+    if LCSseq.similarity(pattern, window) < len(pattern) - most_errors:
+        return too_far
+    # Of two that are equally close, the one whose length is nearer the pattern's comes first.
+    lengths = (len(pattern) + extra for extra in sorted(range(most_errors, -most_errors - 1, -1), key=abs))
+    spans = [(start, start + length) for length in lengths for start in range(len(window) - length + 1)]
+    stretches = [window[start:end] for start, end in spans]
+    closest = process.extractOne(pattern, stretches, scorer=Levenshtein.distance, score_cutoff=most_errors)
+    if closest is None:
+        return too_far
+    start, end = spans[closest[2]]
+    return closest[1], len(_folded(window[:start])), len(_folded(window[:end]))

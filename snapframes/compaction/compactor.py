@@ -10,7 +10,7 @@ from typing import Any, Literal
 from snapframes.archive.archive import Archive, restored_body
 from snapframes.archive.locations import Location
 from snapframes.archive.log import DEFAULT_CONVERSATION
-from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments
+from snapframes.archive.recall_tool import RECALL_TOOL, Recalled, recalled
 from snapframes.arguments import check_functions, check_names, check_pins, check_turn
 from snapframes.compaction.bulk import in_bulk
 from snapframes.compaction.conversation import Conversation, Conversations, logger
@@ -227,7 +227,7 @@ class Compactor:
             return None
         conversation = _named_by(receipt, conversation)
         if found.part.tool == RECALL_TOOL.name:
-            return found.result(self.recall(found.part.arguments, conversation=conversation))
+            return found.result(*self._recalled(found.part.arguments, conversation, sends_images=found.takes_images))
         misreads = self._misreads([found], conversation, receipt, tells=True) if verify else []
         return found.result(reply_to(misreads), is_error=True) if misreads else None
 
@@ -242,9 +242,7 @@ class Compactor:
 
     def recall(self, arguments: Any = None, *, conversation: str = DEFAULT_CONVERSATION, **named: Any) -> str:
         """The recall tool's reply to `block`, `lines`, `search`, `page` and `ref`. Bad arguments get one that helps."""
-        with self._conversations.open(conversation) as state:
-            state.refresh()
-            return answer_arguments(named if arguments is None else arguments, state.recall_for)
+        return self._recalled(named if arguments is None else arguments, conversation, sends_images=False).text
 
     def restore(
         self, history: Any = None, *, conversation: str = DEFAULT_CONVERSATION, format: str | None = None
@@ -291,6 +289,11 @@ class Compactor:
             typed=settings.typed,
             format=format,
         )
+
+    def _recalled(self, arguments: Any, conversation: str, *, sends_images: bool) -> Recalled:
+        with self._conversations.open(conversation) as state:
+            state.refresh()
+            return recalled(arguments, state.recall_for, sends_images=sends_images)
 
     def _misreads(
         self, calls: list[WireCall], conversation: str, receipt: Receipt | None, *, tells: bool

@@ -1,7 +1,7 @@
 """Decides what one turn sends: under the pass in force, or under a new one if a pass is due."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from snapframes.archive.log import DamagedError
@@ -10,6 +10,7 @@ from snapframes.compaction.condensing import Condenser
 from snapframes.compaction.conversation import Conversation
 from snapframes.compaction.due import has_unreadable_record, reason_to_pass, sizes_for
 from snapframes.compaction.economics import plan_pays
+from snapframes.compaction.learning import lesson_of
 from snapframes.compaction.lineage import applied_to
 from snapframes.compaction.projection import level_warnings
 from snapframes.compaction.sealing import blank_pass, reasoning_tokens, seal
@@ -85,7 +86,8 @@ def decide(
     elif reason and not demand and (borrowed := _borrowed(turn, conversation)):
         decided = borrowed
     elif not _starts_summary_early(turn, decided.sending, reason, condenser) and reason:
-        decided = _with_pass(turn, decided, reason, Chain(turn, condenser), before_pass)
+        misreads = conversation.verifier.counts(turn.settings.profile.model) if conversation.log.passes else {}
+        decided = _with_pass(turn, decided, reason, Chain(turn, condenser), before_pass, misreads)
     warnings = (*turn.lineage.warnings, *decided.warnings, *condenser.warnings, *level_warnings(turn, decided.sending))
     return replace(decided, warnings=warnings, model_calls=tuple(condenser.calls))
 
@@ -175,9 +177,18 @@ def _starts_summary_early(turn: Turn, sending: Sending, reason: Reason | None, c
 
 
 def _with_pass(
-    turn: Turn, decided: Decided, reason: Reason, chain: Chain, before_pass: Callable[[PendingPass], object] | None
+    turn: Turn,
+    decided: Decided,
+    reason: Reason,
+    chain: Chain,
+    before_pass: Callable[[PendingPass], object] | None,
+    misreads: Mapping[str, int],
 ) -> Decided:
     sending, sizes = decided.sending, sizes_for(reason, turn, decided.sending)
+    lessons: tuple[str, ...] = ()
+    if misreads:
+        ladder, lessons = lesson_of(misreads, sizes.ladder, turn.settings.sharper_rungs)
+        sizes = replace(sizes, ladder=ladder)
     if before_pass:
         pending = PendingPass(turn.conversation, reason.value, sending.size.tokens, list(turn.history.blocks))
         before_pass(pending)
@@ -196,7 +207,7 @@ def _with_pass(
             return decided
         sealed = turn.under(seal(plan, turn, sending.made))
         if not turn.breaks_a_limit(sealed) and (sealed.size.bytes <= sizes.limits.request_bytes or not plan.draft):
-            return Decided(sealed, True, reason, strategy, tuple(chain.failures.values()))
+            return Decided(sealed, True, reason, strategy, (*chain.failures.values(), *lessons))
         sizes = _corrected(sizes, plan, sealed.size, turn.sizes.budget)
     return _without_pass(turn, decided, "no pass met the route's limits")
 

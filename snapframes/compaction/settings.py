@@ -73,6 +73,16 @@ class Settings:
         """The shapes for a request without the recall tool."""
         return self._ladder(has_recall=False)
 
+    @cached_property
+    def sharper_rungs(self) -> tuple[Rung, ...]:
+        """The model's shapes above the ladder's first, for a conversation in which it misreads that one."""
+        if self.shape or not self.ladder:
+            return ()
+        graded = (grade.shape for grade in self.profile.ladder)
+        rungs = [ladder_for(self.profile, shape, has_recall=False)[0] for shape in graded]
+        sharper = (rung for rung in rungs if rung.canvas.chars_per_token < self.ladder[0].canvas.chars_per_token)
+        return tuple(sorted(sharper, key=lambda rung: rung.canvas.chars_per_token))
+
     @property
     def notes(self) -> tuple[str, ...]:
         """What every report says about the model."""
@@ -115,7 +125,8 @@ class Settings:
         return lambda made: made.reader == reader and made.model in models
 
     def can_read(self, made: Pass, sizes: PassSettings) -> bool:
-        return made.shapes.keys() <= {rung.name for rung in sizes.ladder}
+        others = made.shapes.keys() - {rung.name for rung in sizes.ladder}
+        return not others or others <= {rung.name for rung in self.sharper_rungs}
 
     def for_pass(
         self, request: Request, messages: Sequence[Message], meter: Meter, corrections: Corrections, pins: PinTests

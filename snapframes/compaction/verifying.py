@@ -2,7 +2,7 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,6 @@ from snapframes.errors import ArchiveError
 from snapframes.frames.noise import clean
 from snapframes.misreads.check import Misread, misreads_in
 from snapframes.misreads.sight import Drawn, Frames, Sight
-from snapframes.plan import wording
 from snapframes.plan.state import Decision, Fate, Pass
 from snapframes.redaction import redacted_wire
 from snapframes.transcript.history import Block
@@ -46,7 +45,7 @@ class Verifier:
     """The misread check of one conversation. Not thread-safe."""
 
     def __init__(self, log: MisreadLog, redact: Callable[[str], str] | None) -> None:
-        self.log, self._redact = log, redact
+        self._log, self._redact = log, redact
         self._served: OrderedDict[str, Shown] = OrderedDict()
         self._frames: tuple[object, Frames] = None, Frames(())
         self._sight: tuple[Shown, Sight] | None = None
@@ -61,6 +60,11 @@ class Verifier:
         """Return the request for the history with this digest, or else the last one."""
         return next(reversed(self._served.values()), None) if digest is None else self._served.get(digest)
 
+    def counts(self, model: str) -> dict[str, int]:
+        with _only_warning():
+            return self._log.counts(model)
+        return {}
+
     def check(self, call: Part, shown: Shown, *, tells: bool) -> list[Misread]:
         """With `tells`, the caller is about to tell the model of what is found."""
         # A search of the archive is how a model checks what it may have misread.
@@ -70,38 +74,39 @@ class Verifier:
             call = call_part(call.tool, call.call_id, redacted_wire(arguments_object(call.arguments), self._redact))
         attempt = call.call_id or shown.digest
         with _only_warning():
-            if self.log.accept_if_repeated(call, attempt):
+            if self._log.accept_if_repeated(call, attempt):
                 return []
         misreads = misreads_in(call, self._sight_of(shown, shown.made))
         if misreads:
             with _only_warning():
-                self.log.add(call, shown.made.model, [misread.shape for misread in misreads])
+                self._log.add(call, shown.made.model, sorted({misread.shape for misread in misreads}))
                 if tells:
-                    self.log.note_told(call, attempt)
+                    self._log.note_told(call, attempt)
         return misreads
 
     def _sight_of(self, shown: Shown, made: Pass) -> Sight:
         if self._sight and self._sight[0] is shown:
             return self._sight[1]
+        segments = (*made.segments, *(edit.attached for edit in made.tail.edits if edit.attached))
+        altered = {edit.decision.number: edit.text for edit in made.tail.edits if not edit.attached}
+        altered.update(pair for segment in segments for pair in segment.altered)
         fates = [(block, made.decisions.get(block.number)) for block in shown.answered]
+        texts = [(block, fate.shape if fate else "", _part_shown(block, fate, altered)) for block, fate in fates]
         drawing = made.ref, [edit.decision for edit in made.tail.edits]
         if self._frames[0] != drawing:
-            drawn = (Drawn(b, fate.shape, clean(_part_shown(b, fate))) for b, fate in fates if fate and fate.shape)
-            self._frames = drawing, Frames(list(drawn))
-        legible = [_part_shown(block, fate) for block, fate in fates if not (fate and fate.shape)]
+            self._frames = drawing, Frames([Drawn(block, shape, clean(text)) for block, shape, text in texts if shape])
+        legible = [text for _, shape, text in texts if not shape]
         record = [piece for segment in made.segments for piece in (*segment.pieces, segment.summary)]
         other = [json_text(shown.envelope), made.closing, *(piece for piece in record if isinstance(piece, str))]
         self._sight = shown, Sight(self._frames[1], shown.answered, legible, other, is_up_to_date=bool(shown.digest))
         return self._sight[1]
 
 
-def _part_shown(block: Block, decision: Decision | None) -> str:
+def _part_shown(block: Block, decision: Decision | None, altered: Mapping[int, str]) -> str:
+    """Lines that were folded into a note count as shown, since the note says where they are."""
     if decision is None or decision.fate in (Fate.TEXT, Fate.FRAME):
         return block.text
-    if decision.fate is not Fate.CUT:
-        return ""
-    is_whole = decision.shown_chars >= decision.chars
-    return block.text if is_whole else wording.cut_text(block, block.text, decision.shown_chars, "")
+    return altered.get(block.number, block.text) if decision.fate is Fate.CUT else ""
 
 
 @contextmanager
@@ -109,4 +114,4 @@ def _only_warning() -> Iterator[None]:
     try:
         yield
     except ArchiveError as error:
-        _logger.warning("a misread could not be noted in the archive: %s", error)
+        _logger.warning("going on without the count of misreads: %s", error)

@@ -62,6 +62,7 @@ class _Stream:
     def __init__(self, stream: Any, exchange: Exchange) -> None:
         self._stream, self._events, self._exchange = stream, iter(stream), exchange
         self._held: deque[Json] = deque()
+        self._passed: list[Json] = []
         self._failure: Exception | None = None
         try:
             for event in self._events:
@@ -86,6 +87,9 @@ class _Stream:
         self._stream.close()
 
     def _noted(self, event: Json) -> Json:
+        self._passed.append(event)
+        if "messageStop" in event:
+            self._exchange.log_streamed_misreads(self._passed)
         if "metadata" in event:
             self._exchange.observe(event["metadata"])
         return event

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from snapframes.compaction.compactor import Compactor
 from snapframes.errors import InputError
@@ -16,6 +17,7 @@ _SDKS = {
     "google.genai.client": "gemini",
     "botocore.client": "bedrock",
 }
+_BINDINGS: WeakKeyDictionary[Any, Binding] = WeakKeyDictionary()
 
 
 def wrap(client: Client, compactor: Compactor, *, conversation: Naming = None, aliases: Collection[str] = ()) -> Client:
@@ -27,7 +29,21 @@ def wrap(client: Client, compactor: Compactor, *, conversation: Naming = None, a
     """
     binding = Binding(compactor, conversation, aliases)
     wrapped: Client = import_module(f"snapframes.integrations.{sdk_of(client)}_client").wrapped(client, binding)
+    _BINDINGS[wrapped] = binding
     return wrapped
+
+
+def recall_tool(client: object) -> Any:
+    """Return the recall tool of a client that `wrap` returned, as its SDK's own tool runner takes it.
+
+    It reads the conversation that the client compacts.
+    """
+    from snapframes.integrations.runnable_recall import runnable_recall
+
+    sdk = sdk_of(client)
+    if client not in _BINDINGS:
+        raise InputError("recall_tool takes the very client that snapframes.wrap returned")
+    return runnable_recall(sdk, client, _BINDINGS[client])
 
 
 def sdk_of(client: object) -> str:

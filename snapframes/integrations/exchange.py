@@ -10,11 +10,13 @@ from snapframes.archive.log import DEFAULT_CONVERSATION
 from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.conversation import logger
 from snapframes.compaction.ledger import Receipt
-from snapframes.errors import CannotFitError, InputError
+from snapframes.errors import CannotFitError, InputError, SnapframesError
+from snapframes.misreads.check import Misread
 from snapframes.profiles.resolve import is_catalogued, profile_for
 from snapframes.transcript.message import Json
 from snapframes.wire.bills import billed_input_tokens
 from snapframes.wire.formats import codec_named
+from snapframes.wire.streamed_calls import streamed_calls
 
 Reply = TypeVar("Reply")
 Naming = str | Callable[[], str] | None
@@ -75,6 +77,18 @@ class Binding:
             logger.warning("%s", warning)
 
 
+def log_misreads(compactor: Compactor, calls: Any, conversation: str, receipt: Receipt | None) -> list[Misread]:
+    """A check that cannot be made is no reason to lose the model's reply."""
+    try:
+        misreads = compactor.verify(calls, conversation=conversation, receipt=receipt)
+    except SnapframesError as error:
+        logger.warning("%s: a call was not checked for misreads: %s", conversation, error)
+        return []
+    for misread in misreads:
+        logger.warning("%s: %s", conversation, misread)
+    return misreads
+
+
 def tokens_billed(response: Any) -> int:
     """0 for a response without usage, which is no fault."""
     try:
@@ -99,7 +113,8 @@ class Exchange:
         if not isinstance(conversation, str):
             raise InputError(f"a conversation's name must be a string, not {conversation!r}")
         self._compactor, self._conversation, self._given, self._format = compactor, conversation, body, format
-        self._receipt: Receipt | None = None
+        self.receipt: Receipt | None = None
+        self._has_frames = False
         self.body = body
 
     def compact(self) -> None:
@@ -107,17 +122,29 @@ class Exchange:
         # A prompt given as a bare string stays one.
         is_text = isinstance(self._given[codec_named(self._format).messages_key], str)
         unchanged = is_text and result.report.tokens_after == result.report.tokens_before
-        self.body, self._receipt = self._given if unchanged else result.request, result.receipt
+        self.body, self.receipt = self._given if unchanged else result.request, result.receipt
+        self._has_frames = bool(result.frames)
 
     def observe(self, response: Any) -> None:
         """Even without a count, the compactor learns that the request was accepted."""
         tokens = 0 if codec_named(self._format).server_adds_input(self._given) else tokens_billed(response)
-        self._compactor.observe(tokens, receipt=self._receipt)
+        self._compactor.observe(tokens, receipt=self.receipt)
+        # Others are a count, or a framework's own record of the reply.
+        if isinstance(response, dict) or hasattr(response, "model_dump"):
+            self.log_misreads(response)
+
+    def log_misreads(self, calls: Any) -> None:
+        """`calls` is whatever `Compactor.verify` takes."""
+        if self._has_frames:
+            log_misreads(self._compactor, calls, self._conversation, self.receipt)
+
+    def log_streamed_misreads(self, events: list[Json]) -> None:
+        self.log_misreads(streamed_calls(events, self._format))
 
     def recover(self, error: BaseException) -> bool:
         """Return whether `body` is now another request, worth sending. The compactor bounds the attempts."""
         refused = self.body
-        if not self._compactor.recover(error, receipt=self._receipt):
+        if not self._compactor.recover(error, receipt=self.receipt):
             return False
         try:
             self.compact()

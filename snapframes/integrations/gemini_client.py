@@ -1,5 +1,6 @@
 """google-genai's client. Its models get a stand-in for the transport, so chats and automatic calls are covered too."""
 
+import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Iterator
@@ -82,6 +83,8 @@ class _Transport:
             while chunk is not None:
                 if _is_last(chunk):
                     exchange.observe(_parsed(chunk))
+                elif _has_calls(chunk):
+                    exchange.log_misreads(_parsed(chunk))
                 yield chunk
                 chunk = next(chunks, None)
 
@@ -107,6 +110,8 @@ async def _relayed(chunk: Any, chunks: Any, exchange: Exchange) -> AsyncIterator
         while chunk is not None:
             if _is_last(chunk):
                 await exchange.aobserve(_parsed(chunk))
+            elif _has_calls(chunk):
+                await asyncio.to_thread(exchange.log_misreads, _parsed(chunk))
             yield chunk
             chunk = await anext(chunks, None)
 
@@ -119,6 +124,10 @@ def _own(body: Json) -> Json:
 def _is_last(chunk: Any) -> bool:
     """Earlier chunks may count only a part of the prompt."""
     return '"finishReason"' in chunk.body
+
+
+def _has_calls(chunk: Any) -> bool:
+    return '"functionCall"' in chunk.body
 
 
 def _parsed(response: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.compaction.compactor import Compactor
 from snapframes.extras import needs_extra
+from snapframes.integrations import tool_calls
 from snapframes.integrations.exchange import Binding, Exchange, Naming
 from snapframes.integrations.mirror import (
     FORMAT,
@@ -25,7 +26,7 @@ from snapframes.wire.codec import content_list, present
 from snapframes.wire.openai_chat import function_tool
 
 with needs_extra("langchain"):
-    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
     from langchain.tools import ToolRuntime
     from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
     from langchain_core.tools import StructuredTool
@@ -46,17 +47,22 @@ class CompactionMiddleware(AgentMiddleware[Any, Any]):
     """Compacts each model request and adds the recall tool. The agent's state keeps the whole history.
 
     List it last, so that it sees the request as other middleware leave it. Unless `conversation` is given, the
-    conversation is the `thread_id`, or without one the id of the first message.
+    conversation is the `thread_id`, or without one the id of the first message. A suspected misread in a tool call is
+    logged. With `verify`, the call is not run, and the model gets the exact text.
     """
 
-    def __init__(self, compactor: Compactor, *, conversation: Naming = None, aliases: Collection[str] = ()) -> None:
-        self._binding = Binding(compactor, conversation, aliases, adopts_model=True)
+    def __init__(
+        self, compactor: Compactor, *, conversation: Naming = None, aliases: Collection[str] = (), verify: bool = False
+    ) -> None:
+        self._binding, self._verify = Binding(compactor, conversation, aliases, adopts_model=True), verify
 
-        def recall(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
-            return compactor.recall(arguments, conversation=self._conversation(runtime.state))
+        def recall(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str | list[Json]:
+            text, images = tool_calls.recall(compactor, arguments, self._conversation(runtime.state))
+            shown = [{"type": "image", "base64": image.data, "mime_type": image.mime} for image in images]
+            return [text_block(text), *shown] if shown else text
 
-        async def arecall(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
-            return await asyncio.to_thread(compactor.recall, arguments, conversation=self._conversation(runtime.state))
+        async def arecall(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str | list[Json]:
+            return await asyncio.to_thread(recall, runtime, **arguments)
 
         described: Json = {"name": RECALL_TOOL.name, "description": RECALL_TOOL.description}
         self.tools = [StructuredTool(**described, args_schema=RECALL_TOOL.parameters, func=recall, coroutine=arecall)]
@@ -80,6 +86,21 @@ class CompactionMiddleware(AgentMiddleware[Any, Any]):
         response = await call.exchange.arun(lambda body: handler(call.request_for(body)))
         await call.exchange.aobserve(_bill(response))
         return response
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        return self._objection(request) or handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        return await asyncio.to_thread(self._objection, request) or await handler(request)
+
+    def _objection(self, request: ToolCallRequest) -> ToolMessage | None:
+        name, call_id = request.tool_call["name"], request.tool_call["id"] or ""
+        call = tool_calls.tool_use(name, request.tool_call["args"], call_id)
+        conversation = self._conversation(request.state)
+        said = tool_calls.objection(self._binding.compactor, call, conversation, verify=self._verify)
+        return ToolMessage(said, name=name, tool_call_id=call_id, status="error") if said else None
 
     def _conversation(self, state: Any) -> str:
         """An agent inside another's graph has that one's thread, but a history of its own."""

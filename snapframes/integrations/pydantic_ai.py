@@ -10,6 +10,7 @@ from typing import Any
 from snapframes.archive.recall_tool import RECALL_TOOL
 from snapframes.compaction.compactor import Compactor
 from snapframes.extras import needs_extra
+from snapframes.integrations import tool_calls
 from snapframes.integrations.exchange import Binding, Exchange, Naming
 from snapframes.integrations.mirror import (
     FORMAT,
@@ -30,6 +31,7 @@ with needs_extra("pydantic-ai"):
     from pydantic_ai import Tool as AgentTool
     from pydantic_ai import messages as parts
     from pydantic_ai.capabilities import AbstractCapability
+    from pydantic_ai.exceptions import ToolFailed
     from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse
     from pydantic_ai.models import ModelRequestContext
 
@@ -44,12 +46,15 @@ _CACHE_SETTINGS = ("anthropic_cache", "anthropic_cache_messages", "cache")
 class CompactionCapability(AbstractCapability[Any]):
     """Compacts each model request and adds the recall tool. The run's message history stays whole.
 
-    Unless `conversation` is given, the conversation is the run's `conversation_id`.
+    Unless `conversation` is given, the conversation is the run's `conversation_id`. A suspected misread in a tool call
+    is logged. With `verify`, the call is not run, and the model gets the exact text.
     """
 
-    def __init__(self, compactor: Compactor, *, conversation: Naming = None, aliases: Collection[str] = ()) -> None:
+    def __init__(
+        self, compactor: Compactor, *, conversation: Naming = None, aliases: Collection[str] = (), verify: bool = False
+    ) -> None:
         super().__init__()
-        self._binding = Binding(compactor, conversation, aliases, adopts_model=True)
+        self._binding, self._verify = Binding(compactor, conversation, aliases, adopts_model=True), verify
         self._call: _Call | None = None
         self._is_retry = False
 
@@ -61,9 +66,11 @@ class CompactionCapability(AbstractCapability[Any]):
         return copy(self)
 
     def get_toolset(self) -> FunctionToolset[Any]:
-        async def recall(ctx: RunContext[Any], **arguments: Any) -> str:
+        async def recall(ctx: RunContext[Any], **arguments: Any) -> Any:
             conversation = self._binding.conversation(ctx.conversation_id)
-            return await asyncio.to_thread(self._binding.compactor.recall, arguments, conversation=conversation)
+            text, images = await asyncio.to_thread(tool_calls.recall, self._binding.compactor, arguments, conversation)
+            shown = [parts.BinaryContent(base64.b64decode(image.data), media_type=image.mime) for image in images]
+            return [text, *shown] if shown else text
 
         described = RECALL_TOOL.name, RECALL_TOOL.description, RECALL_TOOL.parameters
         return FunctionToolset([AgentTool.from_schema(recall, *described, takes_ctx=True)], id="snapframes")
@@ -86,6 +93,22 @@ class CompactionCapability(AbstractCapability[Any]):
         if self._call is not None:
             await self._call.exchange.aobserve(0 if response.native_tool_calls else response.usage.input_tokens)
         return response
+
+    async def before_tool_execute(
+        self, ctx: RunContext[Any], *, call: parts.ToolCallPart, tool_def: Any, args: Any
+    ) -> Any:
+        said = await asyncio.to_thread(
+            tool_calls.objection,
+            self._binding.compactor,
+            tool_calls.tool_use(call.tool_name, call.args, call.tool_call_id),
+            self._binding.conversation(ctx.conversation_id),
+            self._call.exchange.receipt if self._call else None,
+            verify=self._verify,
+        )
+        if said:
+            # Unlike a retry, this does not use up the tool's own allowance of them.
+            raise ToolFailed(said)
+        return args
 
     async def on_model_request_error(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception

@@ -4,7 +4,9 @@ A stream is read ahead up to its first output, since a refusal may follow the op
 that the caller sees one stream however many attempts it took.
 """
 
+import asyncio
 import json
+import re
 import sys
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
@@ -16,6 +18,7 @@ from snapframes.transcript.message import Json
 
 _OPENING_EVENTS = ("message_start", "ping", "response.created", "response.in_progress", "keepalive")
 _CLOSING_EVENTS = ("message_delta", "response.completed", "response.incomplete")
+_LAST_EVENT = re.compile(rb'^\[DONE\]$|"type": ?"(?:message_stop|response\.completed)"')
 
 
 class RefusedError(Exception):
@@ -76,6 +79,7 @@ class _Events:
         self.error: object = None
         self._unfinished = b""
         self._tokens, self._billed = 0, False
+        self._unread: list[bytes] = []
 
     def bill(self, chunk: bytes) -> int | None:
         """The billed input tokens, once: from the first event that has them, or 0 at the end of a stream without.
@@ -85,6 +89,7 @@ class _Events:
         *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
         tokens = None
         for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+            self._unread.append(data)
             is_last = data == b"[DONE]"
             if self.has_output and (self._billed or not (is_last or b'"usage"' in data)):
                 continue
@@ -99,6 +104,13 @@ class _Events:
             if self.has_output and not self._billed and (self._tokens or is_last):
                 self._billed, tokens = True, self._tokens
         return tokens
+
+    def all_if_ended(self) -> list[Json]:
+        """Return every event, once, when the last has passed. An SDK may not read on to the end of the body."""
+        if not (self._unread and _LAST_EVENT.search(self._unread[-1])):
+            return []
+        events, self._unread = list(map(_object, self._unread)), []
+        return events
 
 
 def _only_opens(event: Json) -> bool:
@@ -160,6 +172,8 @@ class _Tap(_BaseTap):
     def _noted(self, chunk: bytes) -> bytes:
         if (tokens := self._events.bill(chunk)) is not None:
             self._exchange.observe(tokens)
+        if events := self._events.all_if_ended():
+            self._exchange.log_streamed_misreads(events)
         return chunk
 
 
@@ -189,6 +203,8 @@ class _AsyncTap(_BaseTap):
     async def _noted(self, chunk: bytes) -> bytes:
         if (tokens := self._events.bill(chunk)) is not None:
             await self._exchange.aobserve(tokens)
+        if events := self._events.all_if_ended():
+            await asyncio.to_thread(self._exchange.log_streamed_misreads, events)
         return chunk
 
 

@@ -12,6 +12,7 @@ from snapframes.transcript.message import Part
 from snapframes.transcript.parts import sendable
 
 _MOST_TOLD, _LONGEST_TOLD_CHARS = 8, 2000
+_LONGEST_LOGGED_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,12 @@ class Misread:
     shape: str
     tool: str
     call_id: str
+
+    def __str__(self) -> str:
+        return (
+            f"suspected misread in a call to {self.tool!r}: {self.written[:_LONGEST_LOGGED_CHARS]!r} for "
+            f"{self.exact[:_LONGEST_LOGGED_CHARS]!r} in block #{self.block}, drawn in {self.shape}"
+        )
 
 
 def misreads_in(call: Part, sight: Sight) -> list[Misread]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from snapframes.activity.files import changes_files
 from snapframes.misreads.sight import Drawn, Frames, Match, Sight, file_lines
@@ -63,8 +63,14 @@ def _nearest(written: list[str], frames: Frames) -> tuple[list[str], Drawn] | No
         for start, end in ((row + a, row + len(written) + b) for a in (0, -1, 1) for b in (0, 1, -1, 2, -2)):
             if lines := frames.lines[index][max(0, start) : max(0, end)]:
                 passages.setdefault("\n".join(_trimmed_like(written, lines)), index)
-    best = process.extractOne("\n".join(written), passages.keys(), scorer=fuzz.ratio, score_cutoff=_LEAST_SIMILARITY)
-    return (best[0].split("\n"), frames.drawn[passages[best[0]]]) if best else None
+    alike = process.extract(
+        "\n".join(written), passages.keys(), scorer=fuzz.ratio, score_cutoff=_LEAST_SIMILARITY, limit=None
+    )
+    # By characters alone, a quote that skips a long line would be nearer to a passage that stops short of it.
+    best = max(
+        (text for text, _, _ in alike), key=lambda text: LCSseq.similarity(text.split("\n"), written), default=""
+    )
+    return (best.split("\n"), frames.drawn[passages[best]]) if best else None
 
 
 def _trimmed_like(written: list[str], lines: list[str]) -> list[str]:

@@ -18,6 +18,11 @@ class WireCall:
     codec: Codec
     part: Part
 
+    @property
+    def takes_images(self) -> bool:
+        """Whether the call's result can hold an image. In Chat Completions it would need a message of its own."""
+        return self.codec.name != "openai-chat"
+
     def result(self, text: str, media: tuple[Media, ...] = (), *, is_error: bool = False) -> Json:
         """Return what goes back for this call: a content block, a message, an item or a part."""
         result = Part(Kind.RESULT, text, self.part.tool, self.part.call_id, is_error=is_error, media=media)

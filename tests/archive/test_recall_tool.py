@@ -1,3 +1,4 @@
+import base64
 import json
 import random
 import re
@@ -7,7 +8,7 @@ import pytest
 from snapframes import Compactor
 from snapframes.archive.recall_tool import PAGE_CHARS
 from tests.archive.runs import archived, long_talk, worker
-from tests.histories import FIRST_FORMATS, FORMATS, MODELS, Talk, output, random_talk, text_of
+from tests.histories import FIRST_FORMATS, FORMATS, MODELS, Talk, output, png_base64, random_talk, text_of
 from tests.loopback.conversations import tools_in
 
 NAME = "recall_history"
@@ -33,6 +34,27 @@ def result_in(format, text):
         "gemini": {"functionResponse": {"id": "c1", "name": NAME, "response": {"output": text}}},
         "bedrock-converse": {"toolResult": {"toolUseId": "c1", "content": [{"text": text}]}},
     }[format]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_archived_image_is_returned_where_a_result_can_hold_one(format):
+    talk, picture = Talk(format), png_base64(30, 20)
+    compactor = Compactor(talk.model)
+    compactor.compact(talk.user("Look.", picture).say("A box.").body(), format=format, checkpoint=True)
+
+    def reply(**arguments):
+        answer = compactor.answer(call_in(format, {"block": 2} | arguments))
+        return json.dumps(answer, default=lambda data: base64.b64encode(data).decode())
+
+    assert picture not in reply()
+    assert "only text" in compactor.recall(block=2, image=1)
+    assert "A box." in reply(block=3, image=1)
+    if format == "openai-chat":
+        assert "only text" in reply(image=1)
+    else:
+        assert "to see the first image" in reply()
+        assert picture in reply(image=1)
+        assert "has 1 image" in reply(image=2)
 
 
 def sdk_types(format):

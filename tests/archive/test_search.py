@@ -37,6 +37,13 @@ def test_the_nearest_match_is_first_and_two_on_a_line_are_both_shown():
     assert found == [(2, 1, "9f2c41d07c3e", 1), (2, 1, "9f2c4ld07b3e", 1), (1, 1, "9f2c41d17b8e", 2)]
 
 
+def test_a_few_words_in_any_order_find_their_block():
+    texts = "The socket closed.\nWe retry on a stale cache.", "cache only", "A stale Socket spoilt the cache", "socket"
+    hits = search('"cache" socket, stale', *texts)
+    assert [(hit.block, hit.line, hit.scattered) for hit in hits] == [(3, 1, True), (1, 2, True)]
+    assert search("cache socket absent", *texts) == []
+
+
 def test_no_match_spans_two_blocks():
     assert places("9f2c41d07b3e", "x 9f2c41", "d07b3e y") == []
 

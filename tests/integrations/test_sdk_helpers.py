@@ -11,7 +11,9 @@ import httpx2
 import openai
 import pydantic
 import pytest
+from openai.lib import responses_tool_runner as runners
 
+from snapframes import InputError, recall_tool
 from snapframes.integrations import wrap
 from tests.histories import Talk
 from tests.integrations.scripts import BUDGET, SYSTEM, Watched, check_run, script_run, step_output
@@ -79,7 +81,6 @@ def test_every_way_to_ask_compacts_recovers_and_reports(server, format, way):
 @pytest.mark.parametrize("is_async", [False, True])
 def test_anthropics_tool_runner(server, is_async):
     compactor = Watched("claude-opus-5-5")
-    recall = compactor.recall_tool()
     arguments = {"model": "claude-opus-5-5", "max_tokens": 1000, "system": SYSTEM, "thread": False}
     arguments["messages"] = [{"role": "user", "content": "Build it."}]
     script_run(server, overflow=True)
@@ -87,20 +88,45 @@ def test_anthropics_tool_runner(server, is_async):
     async def step(number: int) -> str:
         return step_output(number)
 
-    async def arecall(**arguments):
-        return compactor.recall(arguments)
-
     async def run():
-        tools = [anthropic.beta_async_tool(step, name="step_output"), anthropic.beta_async_tool(arecall, **recall)]
-        async with wrap(server.async_client("anthropic"), compactor) as client:
+        async with wrap(server.async_client("anthropic"), compactor, conversation="ticket-42") as client:
+            tools = [anthropic.beta_async_tool(step, name="step_output"), recall_tool(client)]
             await client.beta.messages.tool_runner(**arguments, tools=tools, stream=True).until_done()
 
     if is_async:
         asyncio.run(run())
     else:
-        tools = [anthropic.beta_tool(step_output), anthropic.beta_tool(lambda **a: compactor.recall(a), **recall)]
-        wrap(server.client("anthropic"), compactor).beta.messages.tool_runner(**arguments, tools=tools).until_done()
+        client = wrap(server.client("anthropic"), compactor, conversation="ticket-42")
+        tools = [anthropic.beta_tool(step_output), recall_tool(client)]
+        client.beta.messages.tool_runner(**arguments, tools=tools).until_done()
     check_run(server, compactor)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_openais_tool_runner(server, is_async):
+    compactor = Watched("gpt-5.5")
+    schema = {"type": "object", "properties": {"number": {"type": "integer"}}}
+    definition = {"type": "function", "name": "step_output", "parameters": schema, "strict": False}
+    request = {"model": "gpt-5.5", "instructions": SYSTEM, "input": "Build it."}
+    script_run(server)
+
+    async def step(arguments):
+        return step_output(**arguments)
+
+    if is_async:
+        client = wrap(server.async_client("openai-responses"), compactor, conversation="ticket-42")
+        functions = [runners.AsyncRegisteredFunction(definition, step), recall_tool(client)]
+        asyncio.run(runners.AsyncResponsesToolRunner(functions=functions).run(client, request))
+    else:
+        client = wrap(server.client("openai-responses"), compactor, conversation="ticket-42")
+        functions = [runners.RegisteredFunction(definition, lambda given: step_output(**given)), recall_tool(client)]
+        runners.ResponsesToolRunner(functions=functions).run(client, request)
+    check_run(server, compactor)
+
+
+def test_the_runnable_recall_tool_needs_a_wrapped_client(server):
+    with pytest.raises(InputError, match="wrap returned"):
+        recall_tool(server.client("anthropic"))
 
 
 def test_thinking_made_stale_by_the_host_is_removed(server):
@@ -134,14 +160,9 @@ def test_a_bare_prompt_and_other_endpoints_pass_through(server):
 @pytest.mark.parametrize("way", ["send_message", "send_message_stream", "aio"])
 def test_gemini_chats_with_automatic_calls(server, way):
     compactor = Watched("gemini-3.8-flash")
-
-    def recall_history(search: str) -> str:
-        """Finds exact text."""
-        return compactor.recall(search=search)
-
-    config = {"system_instruction": SYSTEM, "tools": [step_output, recall_history]}
+    client = wrap(server.client("gemini"), compactor, conversation="ticket-42")
+    config = {"system_instruction": SYSTEM, "tools": [step_output, recall_tool(client)]}
     config["automatic_function_calling"] = {"maximum_remote_calls": 20}
-    client = wrap(server.client("gemini"), compactor)
     chat = (client.aio if way == "aio" else client).chats.create(model="gemini-3.8-flash", config=config)
     del client
     gc.collect(1)

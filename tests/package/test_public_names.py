@@ -15,13 +15,14 @@ SIGNATURES = {
     "Archive.close": "",
     "Archive.conversations": "",
     "Archive.delete": "conversation",
+    "Archive.misreads": "conversation",
     "Archive.restore": "conversation",
     "Archive.search": "text conversation",
     "Compactor": """model budget archive * policy summarizer handoffs shape route trigger target tail pin typed
         typed_budget strings max_frames draw_tools cache_marker redact counter request_counter before_pass
         after_pass""",
     "Compactor.acompact": "history",
-    "Compactor.answer": "call * conversation",
+    "Compactor.answer": "call * conversation verify receipt",
     "Compactor.compact": "history * conversation system tools format pin force focus checkpoint turns_left now",
     "Compactor.hand_off": "history goal * conversation frames format",
     "Compactor.observe": "usage * conversation",
@@ -30,6 +31,7 @@ SIGNATURES = {
     "Compactor.recall_tool": "format",
     "Compactor.recover": "error * conversation",
     "Compactor.restore": "history * conversation format",
+    "Compactor.verify": "call * conversation receipt",
     "Frame": "png width height tokens",
     "Handoff": "* original_goal next_goal user_words files_changed failed_commands decisions refuted frames",
     "Handoff.advice": "windows_left",
@@ -52,6 +54,7 @@ SIGNATURES = {
     "count_tokens": "text_or_history model * system tools format counter",
     "hand_off": "history goal * model summarizer frames shape previous redact typed format",
     "profile_for": "model route",
+    "recall_tool": "client",
     "render": "text model shape * format",
     "wrap": "client compactor * conversation aliases",
 }
