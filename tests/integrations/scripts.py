@@ -31,7 +31,7 @@ def check_run(server, compactor):
     answered = [request for request in server.requests if request.usage]
     assert not server.rejected
     assert len(answered) == STEPS + 2
-    assert all("recall_history" in str(request.body["tools"]) for request in answered)
+    assert all("recall_history" in str(request.body.get("tools") or request.body["toolConfig"]) for request in answered)
     assert max(request.usage.input_tokens for request in answered) <= BUDGET
     last = answered[-1].prompt
     assert any(request.prompt.images for request in server.requests)

@@ -13,6 +13,10 @@ ROOT = Path(__file__).parents[2]
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
 
 
+def name_of(requirement):
+    return re.split("[>=]", requirement)[0]
+
+
 def command_for(extra):
     with pytest.raises(MissingExtraError) as caught, needs_extra(extra):
         raise ImportError("no module")
@@ -21,7 +25,11 @@ def command_for(extra):
 
 @pytest.mark.parametrize("extra", ["mcp", "redact", "s3", "pydantic-ai"])
 def test_the_command_installs_the_extras_own_requirements_into_this_python(extra):
-    assert command_for(extra) == [Path(sys.executable).as_posix(), "-m", "pip", "install", *EXTRAS[extra]]
+    command = command_for(extra)
+    assert command[:4] == [Path(sys.executable).as_posix(), "-m", "pip", "install"]
+    # The versions are those of the installed copy, which an editable install does not keep up to date.
+    assert list(map(name_of, command[4:])) == list(map(name_of, EXTRAS[extra]))
+    assert all(requirement != name_of(requirement) for requirement in command[4:])
 
 
 def test_without_metadata_it_points_to_the_checkout(monkeypatch):
