@@ -107,6 +107,6 @@ def test_a_wrapped_client_logs_a_misread(server, format, stream, caplog):
     )
     response = send(wrap(server.client(format), compactor), format, talk.body(), talk.model, stream)
     if stream:
-        list(response["stream"] if format == "bedrock-converse" else response)
+        list(response)
     assert caplog.text.count(f"'{runs.MISREAD}' for '{runs.HASH}' in block #3") == 1
     assert sum(compactor.archive.misreads().values()) == 1
