@@ -10,9 +10,10 @@ import chardet
 
 from snapframes.errors import InputError
 
-# Left to choose among all code pages, the library takes a file with a few accents for one from DOS or for Cyrillic.
 _CERTAIN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
-_GUESSED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252", "cp932", "gb18030", "big5", "cp949")
+_UNMARKED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# Given any other single-byte code page, the library picks it for some Western texts, and for UTF-8 with a stray byte.
+_LEGACY = ("cp1252", "cp932", "euc-jp", "gb18030", "big5", "cp949")
 _NOT_TEXT = {
     "application/x-sqlite3": "a SQLite database; for OpenCode's, save a session with `opencode export`",
     "application/zip": "a ZIP archive; unpack it first",
@@ -24,35 +25,35 @@ _NOT_TEXT = {
 }
 # Terminal output holds bells, backspaces and escapes, but hardly these.
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
-_SAMPLE_BYTES = 1 << 24
-_CHUNK_BYTES = 1 << 20
+# The sample is short, since one stray byte in it rules UTF-8 out for the whole file.
+_PIECE_BYTES = 128
+_CHUNK_BYTES = 1 << 16
 
 
 class SavedText:
-    """The text of a seekable stream, with LF for line ends. A byte that fits no character is spelled out."""
+    """The text of a seekable stream, with LF for line ends. A byte that fits no character becomes U+FFFD."""
 
     def __init__(self, stream: IO[bytes], name: str, warnings: list[str]) -> None:
-        stream.seek(0)
-        sample = stream.read(_SAMPLE_BYTES + 1)
-        found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_CERTAIN + _GUESSED)
+        sample = _sample(stream)
+        self._stream, self._is_json = stream, sample.lstrip(b"\0\xef\xbb\xbf\xfe\xff").startswith((b"{", b"["))
+        found = chardet.detect(sample, include_encodings=_CERTAIN + _UNMARKED + _LEGACY, no_match_encoding="utf-8")
         if found["encoding"] is None:
-            _refuse_binary(sample, found["mime_type"], name)
-        encoding = (found["encoding"] or "utf-8").lower()
-        # ASCII so far may go on as UTF-8.
-        if sample.isascii() and not encoding.startswith("utf"):
-            encoding = "utf-8"
+            _refuse_binary(next(self._bytes()), found["mime_type"], name)
+        guess = found["encoding"] or "utf-8"
+        self._encoding = encoding = "utf-8" if guess == "ascii" else codecs.lookup(guess).name
+        if not encoding.startswith("utf"):
+            cause = f"line {self._first_misfit('utf-8') or 1} is not UTF-8"
+            warnings.append(f"{cause}, so the whole file was read as {guess}; if that is wrong, save it as UTF-8")
         # UTF-16 or UTF-32 without a mark is a guess too, but not where JSON opens.
-        if encoding not in _CERTAIN and not sample.startswith((b"{\0", b"[\0", b"\0{", b"\0[")):
-            warnings.append(f"the file was read as {found['encoding']}; if that is wrong, save it as UTF-8")
+        elif encoding in _UNMARKED and not self._is_json:
+            warnings.append(f"the file was read as {guess}; if that is wrong, save it as UTF-8")
+        if line := self._first_misfit(encoding):
+            warnings.append(f"bytes that are not {encoding.upper()}, the first on line {line}, were read as U+FFFD")
         # A lone carriage return is a line end only in a file that has no others. Progress bars print it too.
-        self._line_end = "\r\n" if b"\n" in sample else "\r"
-        self._stream, self._encoding = stream, encoding
+        self._line_end = "\r\n" if any(b"\n" in chunk for chunk in self._bytes()) else "\r"
 
     def chunks(self) -> Iterator[str]:
-        self._stream.seek(0)
-        pieces = codecs.iterdecode(
-            iter(lambda: self._stream.read(_CHUNK_BYTES), b""), self._encoding, "backslashreplace"
-        )
+        pieces = codecs.iterdecode(self._bytes(), self._encoding, "replace")
         chunk = next(pieces, "").lstrip("\ufeff")
         for following in chain(pieces, [""]):
             if chunk.endswith("\r") and following.startswith("\n"):
@@ -90,9 +91,35 @@ class SavedText:
         buffer.writelines(chunk.encode() for chunk in self.chunks())
         return str(buffer.getbuffer(), "utf-8")
 
+    def _bytes(self) -> Iterator[bytes]:
+        self._stream.seek(0)
+        return iter(lambda: self._stream.read(_CHUNK_BYTES), b"")
+
+    def _first_misfit(self, encoding: str) -> int | None:
+        """Return the first line with bytes that `encoding` lacks."""
+        decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+        try:
+            for chunk in self._bytes():
+                decoder.decode(chunk)
+                line += chunk.count(b"\n")
+            # A log that is still being written may end inside a character.
+            decoder.decode(b"", final=not self._is_json)
+        except UnicodeDecodeError as error:
+            return line + error.object[: error.start].count(b"\n")
+        return None
+
 
 def text_of(data: bytes, name: str) -> str:
     return SavedText(io.BytesIO(data), name, []).read()
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """Return the file's opening, and where it first leaves ASCII. Nothing between tells one encoding from another."""
+    stream.seek(0)
+    opening = stream.read(_PIECE_BYTES)
+    pieces = iter(lambda: stream.read(_PIECE_BYTES), b"")
+    telling = next((piece for piece in pieces if not piece.isascii()), b"") if opening.isascii() else b""
+    return opening + telling + stream.read(_PIECE_BYTES)
 
 
 def _refuse_binary(sample: bytes, mime_type: str | None, name: str) -> None:

@@ -199,15 +199,43 @@ def test_a_file_that_is_not_text_says_what_it_is(data, message, tmp_path):
         ("café x", "cp1252", "Windows-1252"),
         ("naïve “quoted” – 5 €\n", "cp1252", "Windows-1252"),
         ("plain " * 100_000 + "Größe\n", "cp1252", "Windows-1252"),
+        ("1,2,20°\n" * 20, "cp1252", "Windows-1252"),
         ("ビルドは成功しました。", "shift-jis", "CP932"),
+        ("plain\n" * 100_000 + "ビルドは成功しました。", "euc-jp", "EUC-JP"),
         ("构建已经完成，所有测试都通过了。", "gbk", "GB18030"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_legacy_encoding_is_named_in_a_warning(text, encoding, name):
     source = load(text.encode(encoding))
     assert source.document.text == text
     assert [f"read as {name};" in warning for warning in source.warnings] == [True]
+
+
+def test_a_guess_at_the_encoding_names_the_line_that_called_for_it():
+    (warning,) = load("one\ntwo\nПривет, мир\n".encode("cp1251")).warnings
+    assert warning.startswith("line 3 is not UTF-8") and "save it as UTF-8" in warning
+
+
+@pytest.mark.parametrize("text", ["Größe und Maß\n" * 40, "構築は完了。\n" * 40, "“Done.”\n" * 2])
+@pytest.mark.parametrize("stray", [b"\xe9 end", b"\xe6\x97 end", b"\xe9"])
+def test_a_stray_byte_does_not_change_how_the_rest_is_read(text, stray):
+    source = load(text.encode() + stray)
+    assert source.document.text.removesuffix(" end") == f"{text}\ufffd"
+    line = text.count("\n") + 1
+    assert source.warnings == (f"bytes that are not UTF-8, the first on line {line}, were read as U+FFFD",)
+
+
+def test_a_stray_byte_does_not_break_its_record():
+    log = LOG.replace("Please mend it.", "Grüße. " * 99 + "STRAY").encode().replace(b"STRAY", b"\xff")
+    assert ("user", "Grüße. " * 99 + "\ufffd") in said(load(log))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+def test_the_sample_may_end_inside_a_character(encoding):
+    for length in range(120, 136):
+        text = "a" * length + "😀 is well. " * 30
+        assert load(text.encode(encoding)).document.text == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
