@@ -8,6 +8,7 @@ from snapframes.profiles.prices import HOUR_SECONDS, hour_write_price, prices_fo
 from snapframes.profiles.profile import Prices
 from snapframes.replay.turns import Call, Turn
 from snapframes.tokens.meter import Meter
+from snapframes.transcript.message import Message
 from snapframes.transcript.record import record_in
 
 _SHORTEST_CACHED_TOKENS = {"anthropic": 1024, "openai": 1024, "google": 4096}
@@ -38,14 +39,56 @@ class Charge:
     dollars: float | None
 
 
+class _Prompt:
+    """A request as the pieces that a cache compares: the fixed part, each message, and each part of our record."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+        self._messages: list[Message] = []
+        # How many pieces there are up to the end of each message.
+        self._message_ends: list[int] = []
+        self._pieces: list[object] = []
+        # The tokens of the first 0, 1, 2, ... pieces.
+        self.tokens_up_to = [0]
+        # The counts of pieces that end at one of our cache markers or the agent's.
+        self.markers: set[int] = set()
+
+    def become(self, turn: Turn) -> int:
+        """Take on the turn's request, measuring only what is new. Return how many leading pieces did not change."""
+        pairs = enumerate(zip(self._messages, turn.sent, strict=False))
+        same = next((at for at, (old, new) in pairs if old is not new), min(len(self._messages), len(turn.sent)))
+        earlier, kept = self._pieces, self._message_ends[same - 1] if same else 0
+        self._messages, self._pieces = turn.sent, earlier[:kept]
+        del self._message_ends[same:], self.tokens_up_to[kept + 1 :]
+        markers = {1}
+        if not kept:
+            self._add("the system prompt and tools", self._meter.fixed(turn.whole).tokens)
+        for message in turn.sent[same:]:
+            if message.stands_for and record_in(message):
+                for part, size in zip(message.parts, self._meter.parts(message), strict=True):
+                    self._add(part, size.tokens)
+                markers.add(len(self._pieces) - 1)
+            else:
+                self._add(message.parts, self._meter.message(message).tokens)
+            self._message_ends.append(len(self._pieces))
+        common = kept
+        while common < min(len(earlier), len(self._pieces)) and earlier[common] == self._pieces[common]:
+            common += 1
+        self.markers = {marker for marker in self.markers if marker <= common} | markers | {len(self._pieces)}
+        return common
+
+    def _add(self, piece: object, tokens: int) -> None:
+        self._pieces.append(piece)
+        self.tokens_up_to.append(self.tokens_up_to[-1] + tokens)
+
+
 class Bill:
     """Prices one conversation's requests, which must come in order."""
 
     def __init__(self, meter: Meter, caching: Caching | None = None) -> None:
         self._meter, self._profile, self._caching = meter, meter.profile, caching or Caching()
-        self._previous: list[tuple[object, int]] = []
+        self._prompt = _Prompt(meter)
         self._previous_time = 0.0
-        self._markers: set[int] = set()
 
     def charge(self, turn: Turn) -> Charge:
         call = turn.call
@@ -64,36 +107,18 @@ class Bill:
 
         OpenAI and Gemini serve any common prefix. Anthropic serves one only up to a marker of an earlier request.
         """
-        call, (units, markers) = turn.call, self._units(turn)
-        common = 0
-        while common < min(len(units), len(self._previous)) and units[common] == self._previous[common]:
-            common += 1
-        self._markers = {marker for marker in self._markers if marker <= common}
+        call, prompt = turn.call, self._prompt
+        earlier_tokens, earlier_markers = prompt.tokens_up_to[-1], prompt.markers
+        common = prompt.become(turn)
         if self._profile.provider == "anthropic":
-            common = max(self._markers, default=0)
+            common = max((marker for marker in earlier_markers if marker <= common), default=0)
         if self._is_warm(call):
-            reach = sum(tokens for _, tokens in self._previous) - call.cache_lag_tokens
-            cached = max(0, min(reach, sum(tokens for _, tokens in units[:common])))
+            cached = min(prompt.tokens_up_to[common], earlier_tokens - call.cache_lag_tokens)
         else:
-            cached = min(call.cold_cache_tokens, sum(tokens for _, tokens in units[: max(1, common)]))
-            self._markers = set()
-        self._previous, self._previous_time = units, call.time
-        self._markers |= {*markers, len(units)}
+            cached = min(prompt.tokens_up_to[max(1, common)], call.cold_cache_tokens)
+        self._previous_time = call.time
         is_cached = cached >= _SHORTEST_CACHED_TOKENS.get(self._profile.provider, 0)
-        return sum(tokens for _, tokens in units), cached if is_cached else 0
-
-    def _units(self, turn: Turn) -> tuple[list[tuple[object, int]], set[int]]:
-        """Return the pieces that a cache compares, each with its tokens, and how many come before each marker."""
-        meter = self._meter
-        units: list[tuple[object, int]] = [("fixed", meter.fixed(turn.whole).tokens)]
-        markers = {1}
-        for message in turn.sent:
-            if message.stands_for and record_in(message):
-                units += zip(message.parts, (size.tokens for size in meter.parts(message)), strict=True)
-                markers.add(len(units) - 1)
-            else:
-                units.append((message.parts, meter.message(message).tokens))
-        return units, markers
+        return prompt.tokens_up_to[-1], cached if is_cached else 0
 
     def _is_warm(self, call: Call) -> bool:
         if call.cache_was_warm is not None:
