@@ -119,7 +119,9 @@ def _sample(stream: IO[bytes]) -> bytes:
     opening = stream.read(_PIECE_BYTES)
     pieces = iter(lambda: stream.read(_PIECE_BYTES), b"")
     telling = next((piece for piece in pieces if not piece.isascii()), b"") if opening.isascii() else b""
-    return opening + telling + stream.read(_PIECE_BYTES)
+    sample = opening + telling + stream.read(_PIECE_BYTES)
+    # The library rules out UTF-16 that stops after the first half of a pair of surrogates.
+    return sample + stream.read(2) if any(0xD8 <= byte <= 0xDB for byte in sample[-2:]) else sample
 
 
 def _refuse_binary(sample: bytes, mime_type: str | None, name: str) -> None:
