@@ -9,7 +9,7 @@ from typing import Any, Self
 from snapframes.archive.locations import Location, open_store
 from snapframes.archive.log import DEFAULT_CONVERSATION, Log
 from snapframes.archive.misread_log import MisreadLog
-from snapframes.archive.recall import Recall, meant_pass
+from snapframes.archive.recall import PassRecall, Recall, meant_pass
 from snapframes.archive.retention import prune, seconds_of
 from snapframes.archive.search import Hit
 from snapframes.archive.store import PASSES
@@ -36,7 +36,7 @@ class Archive:
     def __init__(self, location: Location = None, *, create: bool = False) -> None:
         self.store = open_store(location, create=create)
         self._lock = threading.Lock()
-        self._recall: Recall | None = None
+        self._recall: PassRecall | None = None
 
     def conversations(self) -> list[str]:
         return [name for name in self.store.conversations() if self.store.names(name, PASSES)]
@@ -96,7 +96,7 @@ class Archive:
             cached = self._recall if self._recall and self._recall.log.conversation == conversation else None
             log = cached.log if cached else Log(self.store, conversation)
             made = choose(log)
-            self._recall = recall = cached if cached and cached.is_of(made) else Recall(log, made)
+            self._recall = recall = cached if cached and cached.is_of(made) else PassRecall(log, made)
         return recall
 
     def _latest(self, log: Log) -> Pass:

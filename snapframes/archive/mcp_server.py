@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from snapframes.archive.archive import Archive, UnknownConversationError
@@ -17,7 +18,7 @@ with needs_extra("mcp", "the MCP server"):
     from mcp.server.stdio import stdio_server
 
 
-def serve(archive: Archive, conversation: str, version: str) -> None:
+def one_conversation(archive: Archive, conversation: str) -> Callable[[str], Recall]:
     """The conversation is fixed here and is no argument of the tool, so that a model cannot reach another."""
 
     def recall_for(ref: str) -> Recall:
@@ -27,6 +28,12 @@ def serve(archive: Archive, conversation: str, version: str) -> None:
             # That error lists the other conversations, which is for the developer alone.
             logging.getLogger("snapframes").warning("%s", error)
             raise InputError(NOTHING_ARCHIVED) from None
+
+    return recall_for
+
+
+def serve(recall_for: Callable[[str], Recall], version: str) -> None:
+    """`recall_for` gives the history that a call's reference means."""
 
     def reply(name: str, arguments: Any) -> str:
         if name != RECALL_TOOL.name:

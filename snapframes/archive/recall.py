@@ -50,15 +50,10 @@ class Lines(NamedTuple):
 
 
 class Recall:
-    def __init__(self, log: Log, made: Pass | None, typed: Typed | None = None) -> None:
-        self.log = log
-        self._chunks = made.chunks if made else ()
-        if made:
-            log.verify(made)
-        self.blocks = History(log.originals(made) if made else [], typed or log.typed).blocks
+    """`holder` is what an error calls the place that the blocks came from."""
 
-    def is_of(self, made: Pass | None) -> bool:
-        return self._chunks == (made.chunks if made else ())
+    def __init__(self, blocks: list[Block], holder: str = "the archive") -> None:
+        self.blocks, self._holder = blocks, holder
 
     def block(self, number: int) -> Block:
         if not self.blocks:
@@ -67,7 +62,7 @@ class Recall:
             raise InputError(f"a block's number must be a whole number, not {number!r}")
         first, last = self.blocks[0].number, self.blocks[-1].number
         if not first <= number <= last:
-            raise InputError(f"there is no block #{number} in the archive, which holds #{first} to #{last}")
+            raise InputError(f"there is no block #{number} in {self._holder}, which holds #{first} to #{last}")
         return self.blocks[number - first]
 
     def search(self, text: str) -> list[Hit]:
@@ -76,6 +71,20 @@ class Recall:
     @cached_property
     def _index(self) -> Index:
         return Index(self.blocks)
+
+
+class PassRecall(Recall):
+    """The history as it stood at one pass."""
+
+    def __init__(self, log: Log, made: Pass | None, typed: Typed | None = None) -> None:
+        self.log = log
+        self._chunks = made.chunks if made else ()
+        if made:
+            log.verify(made)
+        super().__init__(History(log.originals(made) if made else [], typed or log.typed).blocks)
+
+    def is_of(self, made: Pass | None) -> bool:
+        return self._chunks == (made.chunks if made else ())
 
 
 def lines_of(text: str, wanted: str | None) -> Lines:

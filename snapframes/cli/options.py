@@ -98,6 +98,11 @@ reading = together(
     click.option("--text", "as_text", is_flag=True, help="Read FILE as plain text, even if it is JSON."),
     click.option("--skip-broken-lines", "skip_broken", is_flag=True, help="Leave out a log's lines that are not JSON."),
 )
+archive_or_log = together(
+    click.argument("archive", metavar="ARCHIVE_OR_LOG"),
+    click.option("--model", "-m", help="Number a log's blocks as they are for this model. [default: the log's]"),
+    reading,
+)
 files = together(
     click.argument(
         "files",

@@ -1,6 +1,7 @@
 """From a file and the budgeting options to a compactor and the request to give it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ from snapframes.wire.request import read_request
 
 # A single run has no later turn to leave room for, so a given tail does not lower its aim.
 _TARGET_WITH_TAIL = 0.97
+# It only settles the format of a request, and the size of a token.
+_ANY_MODEL = "claude-opus-5"
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +116,15 @@ def model_of(source: Source, given: str | None) -> str:
             "give --model with one that `snapframes models` lists, or with a profile"
         ) from error
     return source.model
+
+
+def likely_profile(source: Source, given: str | None) -> Profile:
+    """Return a profile for a command that can do without a model: the user's, the file's, or else any."""
+    if given:
+        return profile_for(given)
+    with suppress(InputError):
+        return logged_profile(source.model or _ANY_MODEL)
+    return profile_for(_ANY_MODEL)
 
 
 def compactor_for(

@@ -10,7 +10,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 from snapframes.archive.log import Log
 from snapframes.archive.misread_log import MisreadLog
-from snapframes.archive.recall import Recall, UnknownRecordError, meant_pass
+from snapframes.archive.recall import PassRecall, Recall, UnknownRecordError, meant_pass
 from snapframes.archive.store import Store
 from snapframes.compaction.assembly import Assembler
 from snapframes.compaction.corrections import Corrections
@@ -64,7 +64,7 @@ class Conversation:
         self.passes_seen = 0
         # Messages whose results were weighed for drawing and left as text.
         self.undrawn: WeakSet[Message] = WeakSet()
-        self._recall: Recall | None = None
+        self._recall: PassRecall | None = None
         self._archived: Shown | None = None
         self.preparation: Preparation | None = None
         self.verifier = Verifier(misreads, redact)
@@ -140,7 +140,7 @@ class Conversation:
 
     def _recall_of(self, made: Pass | None) -> Recall:
         if self._recall is None or not self._recall.is_of(made):
-            self._recall = Recall(self.log, made, self._settings.typed)
+            self._recall = PassRecall(self.log, made, self._settings.typed)
         return self._recall
 
     def fork_warnings(self, messages: Sequence[Message], base: Pass | None) -> tuple[str, ...]:

@@ -79,7 +79,16 @@ def test_nothing_is_written_over_unasked():
     run("handoff talk.json -o h.md")
     assert "--force" in error_of("handoff talk.json -o h.md")
     assert "is an input" in error_of("handoff talk.json -o talk.json --force")
-    assert "--frames needs --model" in error_of("handoff talk.json --frames", status=2)
+
+
+def test_the_model_is_the_files_own_unless_it_names_none():
+    save("named.json", work().body() | {"model": "claude-opus-5"})
+    assert run_json("handoff named.json --frames")["frames_model"] == "claude-opus-5"
+    save("unnamed.json", work().messages)
+    for flags in ("--frames", "--message first.json"):
+        assert "give one with --model" in error_of(f"handoff unnamed.json {flags}")
+    run("handoff unnamed.json --message first.json --to gemini")
+    assert load("first.json")["parts"]
 
 
 def test_printed_markdown_is_utf8_whatever_the_consoles_encoding():

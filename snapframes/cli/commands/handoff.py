@@ -14,9 +14,6 @@ from snapframes.transcript.json_values import bytes_as_base64
 if TYPE_CHECKING:
     from snapframes.handoff.handoff import Handoff
 
-# With no model named, this one only settles the format of messages that fit several, and the size of a token.
-_ANY_READER = "claude-opus-5"
-
 
 @click.command(
     "handoff",
@@ -36,7 +33,7 @@ _ANY_READER = "claude-opus-5"
     type=click.Path(),
     help="A .json or .md file, or - to print the Markdown. [default: both, in your own snapframes folder]",
 )
-@click.option("--model", "-m", help="The model that will read it: an id, or a profile ending in .json.")
+@click.option("--model", "-m", help="The model that will read it: an id, or a .json profile. [default: FILE's]")
 @click.option("--frames", is_flag=True, help="Carry frames of the whole history. Beside Markdown, they are PNG files.")
 @options.shape
 @click.option("--message", type=click.Path(path_type=Path), help="Write the next conversation's first message here.")
@@ -57,14 +54,13 @@ def command(
     """
     from snapframes.handoff.files import default_path, files_for, handoff_value, is_markdown
 
-    model = settings["model"]
     _check_usage(settings, message, to)
     paths = [Path(out) for out in outs if out != "-"]
-    inputs = Inputs(filter(None, (file, settings["previous"], model)))
+    inputs = Inputs(filter(None, (file, settings["previous"], settings["model"])))
     for path in filter(None, (*paths, message)):
         inputs.check_apart(path)
         check_free(path, force)
-    record = _made(file, **settings)
+    record, model = _made(file, needs_model=bool(settings["frames"] or (message and not to)), **settings)
     warn(record.warnings)
     if record.frames and outs and not (paths or message or as_json):
         warn(["printed Markdown cannot hold the frames; write it to a .md file, and they are saved beside it"])
@@ -93,9 +89,7 @@ def command(
 
 def _check_usage(settings: dict[str, Any], message: Path | None, to: str | None) -> None:
     faults = {
-        "--frames needs --model, since frames are drawn for one model": settings["frames"] and not settings["model"],
         "--shape goes with --frames": settings["shape"] and not settings["frames"],
-        "--message needs --model or --to, for its format": message and not (settings["model"] or to),
         "--to goes with --message": to and not message,
         "--base-url goes with --summarizer": settings["base_url"] and not settings["summarizer"],
     }
@@ -107,24 +101,27 @@ def _check_usage(settings: dict[str, Any], message: Path | None, to: str | None)
 def _made(
     file: str,
     *,
+    needs_model: bool,
     model: str | None,
     summarizer: str | None,
     base_url: str | None,
     as_text: bool,
     skip_broken: bool,
     **settings: Any,
-) -> "Handoff":
-    from snapframes.cli.session import read
+) -> tuple["Handoff", str | None]:
+    """Return the handoff, and the model that is to read it if one was named or is needed."""
+    from snapframes.cli.session import likely_profile, model_of, read_for
     from snapframes.handoff.making import hand_off
-    from snapframes.profiles.resolve import profile_for
     from snapframes.summary.summarizer import Summarizer
 
-    profile = profile_for(model or _ANY_READER)
     writer = Summarizer(summarizer, base_url=base_url) if summarizer else None
-    source = read(file, profile, as_text=as_text, skip_broken=skip_broken)
+    source = read_for(file, model, as_text=as_text, skip_broken=skip_broken)
+    model = model_of(source, model) if needs_model else model
+    profile = likely_profile(source, model)
     codec = source.codec_for(profile)
     body = source.body(codec, profile.model)
-    return hand_off(body, model=profile, summarizer=writer, typed=source.typed, format=codec.name, **settings)
+    record = hand_off(body, model=profile, summarizer=writer, typed=source.typed, format=codec.name, **settings)
+    return record, model
 
 
 def _described(record: "Handoff") -> str:

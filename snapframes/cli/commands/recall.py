@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,36 +17,48 @@ if TYPE_CHECKING:
 @click.command(
     "recall",
     epilog=options.examples(
-        "snapframes recall run.db --search 9f2c41d07b3e",
+        "snapframes recall session.jsonl --search 9f2c41d07b3e",
         "snapframes recall run.db --block 12 --lines 40-80",
         "snapframes recall run.db --block 12 --conversation ticket-42 > output.txt",
     ),
 )
-@click.argument("archive")
+@options.archive_or_log
 @click.option("--search", "-s", metavar="TEXT", help="Find this text, or failing that something near it.")
 @click.option("--block", type=int, metavar="N", help="Print block #N.")
 @click.option("--lines", metavar="A-B", help="Only these lines of the block: 40, 40-80 or 40-.")
 @click.option("--conversation", help="Its name, if the archive has several.")
 @options.as_json
 def command(
-    archive: str, search: str | None, block: int | None, lines: str | None, conversation: str | None, as_json: bool
+    archive: str,
+    search: str | None,
+    block: int | None,
+    lines: str | None,
+    conversation: str | None,
+    as_json: bool,
+    **log: Any,
 ) -> None:
-    """Get exact text back from an archive: a SQLite file, or an s3:// or postgresql:// address.
+    """Get exact text back from an archive or a log.
 
+    An archive is a SQLite file, or an s3:// or postgresql:// address. A log is a transcript in any supported format.
     A block goes to a pipe or a file exactly as it was. On a terminal, its control characters are spelled out.
     """
     from snapframes.archive.archive import Archive, chosen_conversation
+    from snapframes.cli.recalling import check_flags, is_log, log_recall
 
     if (search is None) == (block is None):
         raise click.UsageError("give either --search TEXT or --block N")
     if lines is not None and block is None:
         raise click.UsageError("--lines goes with --block")
-    with Archive(archive) as opened:
-        name = chosen_conversation(opened, conversation)
-        if search is not None:
-            _print_hits(opened.search(search, name), search, as_json)
-        elif block is not None:
-            _print_block(opened.block(block, name), lines, as_json)
+    check_flags(archive, conversation, **log)
+    if is_log(archive):
+        recall = log_recall(archive, **log)
+    else:
+        with Archive(archive) as opened:
+            recall = opened.recall(chosen_conversation(opened, conversation))
+    if search is not None:
+        _print_hits(recall.search(search), search, as_json)
+    elif block is not None:
+        _print_block(recall.block(block), lines, as_json)
 
 
 def _print_hits(hits: "list[Hit]", query: str, as_json: bool) -> None:
