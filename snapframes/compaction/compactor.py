@@ -12,6 +12,7 @@ from snapframes.archive.locations import Location
 from snapframes.archive.log import DEFAULT_CONVERSATION
 from snapframes.archive.recall_tool import RECALL_TOOL, Recalled, recalled
 from snapframes.arguments import check_functions, check_names, check_pins, check_turn
+from snapframes.compaction import telemetry
 from snapframes.compaction.bulk import in_bulk
 from snapframes.compaction.conversation import Conversation, Conversations, logger
 from snapframes.compaction.ledger import Receipt
@@ -23,6 +24,7 @@ from snapframes.compaction.settings import Pins, Settings, pin_tests
 from snapframes.errors import ArchiveError, InputError
 from snapframes.handoff.handoff import Handoff
 from snapframes.handoff.making import hand_off
+from snapframes.hooks import named_hook
 from snapframes.misreads.check import Misread, reply_to
 from snapframes.policies.policy import Policy, default_policy
 from snapframes.policies.triggers import Amount, Trigger
@@ -100,14 +102,16 @@ class Compactor:
             strings_share=strings,
             max_frames=max_frames,
             pins=pin_tests(pin),
-            typed=typed,
-            redact=redact,
+            typed=named_hook("typed", typed),
+            redact=named_hook("redact", redact),
             counter=counter,
             cache_marker=cache_marker,
             draw_tools=frozenset([draw_tools] if isinstance(draw_tools, str) else draw_tools),
         )
         self.archive = archive if isinstance(archive, Archive) else Archive(archive, create=True)
-        self._request_counter, self._before_pass, self._after_pass = request_counter, before_pass, after_pass
+        self._request_counter = named_hook("request_counter", request_counter)
+        self._before_pass = named_hook("before_pass", before_pass)
+        self._after_pass = named_hook("after_pass", after_pass)
         self._handoffs = handoffs
         self._conversations = Conversations(self.archive.store, self._settings)
 
@@ -153,7 +157,9 @@ class Compactor:
             now = time.time() if now is None else now
             call = Call(state.request, pin_tests(pin), now, force, focus, turns_left, checkpoint)
             result = self._serve(call, state)
-            return self._recounted(result, call, state) if self._request_counter else result
+            result = self._recounted(result, call, state) if self._request_counter else result
+            telemetry.count_savings(result.report, result._whole_tokens)
+            return result
 
     async def acompact(self, history: Any, **options: Any) -> Result:
         """`compact` in a worker thread, so that the event loop goes on."""
@@ -293,6 +299,7 @@ class Compactor:
     def _recalled(self, arguments: Any, conversation: str, *, sends_images: bool) -> Recalled:
         with self._conversations.open(conversation) as state:
             state.refresh()
+            telemetry.count_recall(self.profile.model)
             return recalled(arguments, state.recall_for, sends_images=sends_images)
 
     def _misreads(
@@ -305,8 +312,9 @@ class Compactor:
             return [misread for call in calls for misread in state.verifier.check(call.part, shown, tells=tells)]
 
     def _serve(self, call: Call, state: Conversation) -> Result:
-        result = served(call, state, self._settings, self._before_pass, self._handoffs)
-        report = result.report
+        with telemetry.watching_for_pass(self.profile.model, state.log.conversation) as reports:
+            result = served(call, state, self._settings, self._before_pass, self._handoffs)
+            reports.append(report := result.report)
         for warning in report.warnings[len(self._settings.notes) :]:
             logger.warning("%s: %s", report.conversation, warning)
         if report.compacted:

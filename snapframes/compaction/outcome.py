@@ -25,7 +25,10 @@ def result_of(turn: Turn, decided: Decided, conversation: Conversation, receipt:
     segments, edits = (made.segments, made.tail.edits) if made else ((), ())
     report = report_of(turn, decided, conversation)
     frames = list(made.frames) if made else []
-    return Result(messages, turn.request.with_messages(messages), report, frames, receipt, segments, edits)
+    whole = report.tokens_before
+    if turn.lineage.given:
+        whole = turn.sizes.fixed.tokens + turn.sizes.meter.messages(turn.history.messages).tokens
+    return Result(messages, turn.request.with_messages(messages), report, frames, receipt, segments, edits, whole)
 
 
 def report_of(turn: Turn, decided: Decided, conversation: Conversation) -> Report:

@@ -131,3 +131,5 @@ class Result:
     receipt: Receipt | None = field(default=None, repr=False, compare=False)
     _segments: tuple[Segment, ...] = field(default=(), repr=False, compare=False)
     _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)
+    # The request's estimate without any pass. For a host that keeps our results, that is more than what it gave.
+    _whole_tokens: int = field(default=0, repr=False, compare=False)

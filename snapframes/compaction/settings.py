@@ -9,6 +9,7 @@ from snapframes.archive.recall_tool import recall_tool_in
 from snapframes.compaction.corrections import Corrections
 from snapframes.errors import InputError
 from snapframes.frames.ladder import Rung, ladder_for
+from snapframes.hooks import named_hook
 from snapframes.plan.settings import PassSettings
 from snapframes.plan.state import Pass
 from snapframes.plan.tuning import TUNING
@@ -181,7 +182,7 @@ class Settings:
 def pin_tests(pins: Pins) -> PinTests:
     """Return no test at all if nothing is pinned, so that a long history need not be searched."""
     if callable(pins):
-        return (pins,)
+        return (named_hook("pin", pins),)
     listed = [pins] if isinstance(pins, str | int) else list(pins)
     if not all(isinstance(pin, str | int) and pin != "" for pin in listed):
         raise InputError("pin takes block numbers, strings that a block holds, or a function of a block")

@@ -10,6 +10,7 @@ from itertools import dropwhile
 
 from snapframes.archive.misread_log import MisreadLog
 from snapframes.archive.recall_tool import RECALL_TOOL
+from snapframes.compaction import telemetry
 from snapframes.errors import ArchiveError
 from snapframes.frames.noise import clean
 from snapframes.misreads.check import Misread, misreads_in
@@ -79,7 +80,8 @@ class Verifier:
         misreads = misreads_in(call, self._sight_of(shown, shown.made))
         if misreads:
             with _only_warning():
-                self._log.add(call, shown.made.model, sorted({misread.shape for misread in misreads}))
+                if self._log.add(call, shown.made.model, sorted({misread.shape for misread in misreads})):
+                    telemetry.count_misread(shown.made.model)
                 if tells:
                     self._log.note_told(call, attempt)
         return misreads

@@ -17,6 +17,7 @@ from snapframes.handoff.opening import frames_of
 from snapframes.handoff.record import LISTS, TEXTS, Contents, Entry
 from snapframes.handoff.scrubbing import scrubber
 from snapframes.handoff.shortening import shortened
+from snapframes.hooks import named_hook
 from snapframes.plan.summaries import Summary
 from snapframes.profiles.resolve import Model, full_id, profile_for
 from snapframes.redaction import Redactor
@@ -59,6 +60,7 @@ def hand_off(
     if not isinstance(goal, str):
         raise InputError(f"goal must be text, not {type(goal).__name__}")
     check_functions(redact=redact, typed=typed)
+    redact, typed = named_hook("redact", redact), named_hook("typed", typed)
     if frames and model is None:
         raise InputError("frames are drawn for one model: name the one that will read the handoff")
     profile, summarizer = profile_for(model) if model else None, summarizer_for(summarizer)

@@ -5,6 +5,7 @@
 
 import json
 import string
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 WEIGHT_UNIT = 1000
-_PIECE_BYTES = 1 << 18
+PIECE_CHARS = 1 << 16
 
 # Bytes that are in no class share the last one. Rare letters are apart because they mark random strings.
 _CLASSES: tuple[bytes | range, ...] = (
@@ -46,11 +47,18 @@ FEATURE_COUNT = _CLASS_COUNT**2 + 1
 
 def estimate_tokens(text: str, family: str) -> int:
     weights = _pair_weights(family)
-    data = b"\n" + text.encode("utf-8", "surrogatepass")
-    total = 0
-    for start in range(0, len(data) - 1, _PIECE_BYTES):
-        total += int(weights.take(byte_pairs(data[start : start + _PIECE_BYTES + 1])).sum(dtype=np.int64))
+    total, last_byte = 0, b"\n"
+    for piece in pieces_of(text):
+        data = last_byte + piece.encode("utf-8", "surrogatepass")
+        total += int(weights.take(byte_pairs(data)).sum(dtype=np.int64))
+        last_byte = data[-1:]
     return max(1 if text else 0, (total + WEIGHT_UNIT // 2) // WEIGHT_UNIT)
+
+
+def pieces_of(text: str) -> Iterator[str]:
+    """Yield a text a piece at a time, so that a huge one is never copied whole."""
+    for start in range(0, len(text), PIECE_CHARS):
+        yield text[start : start + PIECE_CHARS]
 
 
 def byte_pairs(data: bytes) -> NDArray[np.intp]:

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from snapframes.errors import InputError
+from snapframes.hooks import named_hook
 from snapframes.profiles.profile import Profile
-from snapframes.tokens.estimator import estimate_tokens
+from snapframes.tokens.estimator import PIECE_CHARS, estimate_tokens, pieces_of
 from snapframes.tokens.media import image_size, media_tokens
 from snapframes.transcript.carrying import has_expired
 from snapframes.transcript.message import Json, Kind, Message, Part
@@ -47,12 +48,19 @@ def total(sizes: Iterable[Size]) -> Size:
 def _counted(counter: Callable[[str], int], text: str) -> float:
     if not callable(counter):
         raise InputError(f"counter must be a function from a text to its number of tokens, not {counter!r:.60}")
-    tokens = counter(text)
+    tokens = named_hook("counter", counter)(text)
     if not (isinstance(tokens, numbers.Real) and 0 <= float(tokens) < math.inf):
         raise InputError(
             f"counter must return a number of tokens, not {tokens!r:.60}; for a list of them, use its len()"
         )
     return float(tokens)
+
+
+def _json_length(text: str) -> int:
+    quotes = len('""')
+    if len(text) <= PIECE_CHARS:
+        return len(json.dumps(text))
+    return quotes + sum(len(json.dumps(piece)) - quotes for piece in pieces_of(text))
 
 
 def _without_deferred(tools: Any, deferred: list[Json]) -> Any:
@@ -90,7 +98,7 @@ class Meter:
         tokens = max(tokens, hidden) if part.kind is Kind.REASONING else tokens + hidden
         if part.kind in (Kind.CALL, Kind.RESULT):
             tokens += self.tool_framing
-        size = len(json.dumps(text)) + part.opaque_chars + PART_FRAMING_BYTES
+        size = _json_length(text) + part.opaque_chars + PART_FRAMING_BYTES
         if not part.media:
             return Size(tokens, 0, 0, size)
         media = sum(media_tokens(media, self.profile) for media in part.media)
