@@ -10,6 +10,7 @@ import json
 import logging
 import multiprocessing
 import random
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -81,6 +82,8 @@ def soak(setup, folder, run_life=lambda life, *arguments: life(*arguments)):
         for turns in (range(setup.turns // 2), range(setup.turns // 2, setup.turns)):
             history, made = run_life(_life, setup, server.url, Path(folder) / "soak.db", history, turns)
             passes |= made
+    for request in server.rejected:
+        print(f"request {server.requests.index(request) + 1} was invalid: {request.rejected}", file=sys.stderr)
     return _figures(setup, server.requests, passes)
 
 

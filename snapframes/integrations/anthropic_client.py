@@ -1,18 +1,24 @@
 """Anthropic's clients, Bedrock's and Vertex's included, through their middleware."""
 
-from copy import copy
 from typing import Any
 
-from anthropic import APIRequest, Middleware
-
 from snapframes.integrations.exchange import Binding, Exchange
+from snapframes.integrations.internals import unsupported
 from snapframes.integrations.replies import RefusedError, ainspect_response, inspect_response
 from snapframes.transcript.message import Json
+
+try:
+    from anthropic import APIRequest, Middleware
+except ImportError as error:
+    raise unsupported("anthropic", "it has no middleware") from error
 
 
 def wrapped(client: Any, binding: Binding) -> Any:
     others = [middleware for middleware in client.middleware if not isinstance(middleware, _Compaction)]
-    return client.copy(middleware=[*others, _Compaction(binding)])
+    twin = client.copy(middleware=[*others, compaction := _Compaction(binding)])
+    if compaction not in twin.middleware:
+        raise unsupported("anthropic", f"a copy of {type(client).__name__} does not take middleware")
+    return twin
 
 
 class _Compaction(Middleware):
@@ -27,7 +33,7 @@ class _Compaction(Middleware):
             return call_next(request)
 
         def send(body: Json) -> Any:
-            reply = call_next(_with_body(request, body))
+            reply = call_next(request.copy(body=dict(body)))
             if hasattr(reply, "http_response"):
                 inspect_response(reply.http_response, reply, exchange)
             return reply
@@ -43,7 +49,7 @@ class _Compaction(Middleware):
             return await call_next(request)
 
         async def send(body: Json) -> Any:
-            reply = await call_next(_with_body(request, body))
+            reply = await call_next(request.copy(body=dict(body)))
             if hasattr(reply, "http_response"):
                 await ainspect_response(reply.http_response, reply, exchange)
             return reply
@@ -57,10 +63,3 @@ class _Compaction(Middleware):
         if request.path != "/v1/messages" or not isinstance(request.json, dict):
             return None
         return self._binding.exchange(request.json, "anthropic", request.json.get("model"))
-
-
-def _with_body(request: APIRequest, body: Json) -> APIRequest:
-    # `request.copy` would first make a deep copy of the whole uncompacted history.
-    changed = copy(request)
-    changed.options = request.options.model_copy(update={"json_data": dict(body)})
-    return changed

@@ -12,6 +12,7 @@ from botocore.exceptions import ClientError
 
 from snapframes.errors import InputError
 from snapframes.integrations.exchange import Binding, Exchange
+from snapframes.integrations.internals import unsupported
 from snapframes.transcript.message import Json
 from snapframes.wire.refusals import classify_refusal
 
@@ -23,7 +24,7 @@ def wrapped(client: Any, binding: Binding) -> Any:
     if hasattr(client, "__aenter__"):
         raise InputError("an aiobotocore client cannot be wrapped; await Compactor.acompact before each request")
     if not hasattr(client, "converse_stream"):
-        raise InputError("this boto3 is older than the Converse API; upgrade it")
+        raise unsupported("botocore", "it is older than the Converse API")
     original = vars(client).get("_unwrapped", client)
     twin = object.__new__(type(original))
     vars(twin).update(

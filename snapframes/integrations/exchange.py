@@ -11,6 +11,7 @@ from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.conversation import logger
 from snapframes.compaction.ledger import Receipt
 from snapframes.errors import CannotFitError, InputError, SnapframesError
+from snapframes.hooks import named_hook
 from snapframes.misreads.check import Misread
 from snapframes.profiles.resolve import is_catalogued, profile_for
 from snapframes.transcript.message import Json
@@ -46,7 +47,7 @@ class Binding:
         """To be called in the caller's own thread, where its context is."""
         if self._conversation is None:
             return fallback or DEFAULT_CONVERSATION
-        return self._conversation() if callable(self._conversation) else self._conversation
+        return named_hook("conversation", self._conversation)() if callable(self._conversation) else self._conversation
 
     def serves(self, model: object) -> bool:
         """Frames are sized and priced for one model, so a request for another is left alone."""

@@ -1,23 +1,72 @@
-"""OpenAI's clients, Azure's included. They take no middleware, so a copy gets its own `request` method."""
+"""OpenAI's clients, Azure's included. They take no middleware, so a copy gets its own `request` method.
 
+That every request goes through that method is no promise of the SDK's, so `wrap` tries it out first.
+"""
+
+import asyncio
+import inspect
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import openai
 
 from snapframes.integrations.exchange import Binding, Exchange
+from snapframes.integrations.internals import unsupported
 from snapframes.integrations.replies import RefusedError, ainspect_response, inspect_response
 from snapframes.transcript.message import Json
+from snapframes.wire.formats import codec_named
 
 _FORMATS = {"/chat/completions": "openai-chat", "/responses": "openai-responses"}
 _REFUSALS = (RefusedError, openai.APIStatusError)
 
 
-def wrapped(client: Any, binding: Binding, **options: Any) -> Any:
+def wrapped(client: Any, binding: Binding) -> Any:
+    _check_that_requests_reach_us(client)
+    return _copied(client, binding)
+
+
+def _copied(client: Any, binding: Any, **options: Any) -> Any:
     twin = type(client).copy(client, **options)
     twin.request = partial(_arequest if isinstance(twin, openai.AsyncOpenAI) else _request, twin.request, binding)
-    twin.copy = twin.with_options = partial(wrapped, twin, binding)
+    twin.copy = twin.with_options = partial(_copied, twin, binding)
     return twin
+
+
+class _ReachedError(Exception):
+    """A trial request came to where a real one would be compacted."""
+
+
+class _Trial:
+    """Stands in for a binding, and ends a request as soon as it sees its history."""
+
+    def exchange(self, body: Json, format: str, model: object) -> None:
+        if body.get(codec_named(format).messages_key):
+            raise _ReachedError
+
+
+def _check_that_requests_reach_us(client: Any) -> None:
+    """The trial is made on a copy whose transport is a function, so nothing is sent even if it passes us by."""
+    is_async = isinstance(client, openai.AsyncOpenAI)
+    try:
+        import httpx2
+
+        transport = httpx2.MockTransport(lambda request: httpx2.Response(400))
+        http_client = (httpx2.AsyncClient if is_async else httpx2.Client)(transport=transport)
+        twin = _copied(client, _Trial(), http_client=http_client)
+        for resource, key in ((twin.chat.completions, "messages"), (twin.responses, "input")):
+            # Tracing libraries wrap this method, and would record the trial as a call to a model.
+            create = inspect.unwrap(type(resource).create)
+            with suppress(_ReachedError):
+                reply = create(resource, model="trial", **{key: [{"role": "user", "content": "trial"}]})
+                if is_async:
+                    # This thread may be running a loop already.
+                    with ThreadPoolExecutor(1) as thread:
+                        thread.submit(asyncio.run, reply).result()
+                raise RuntimeError("the request was answered")
+    except Exception as error:
+        raise unsupported("openai", f"its requests do not go through {type(client).__name__}.request") from error
 
 
 def _request(request: Any, binding: Binding, cast_to: Any, options: Any, **streaming: Any) -> Any:
