@@ -180,16 +180,14 @@ def readers(options):
             columns = [shape, "all", *([] if mark.given.strip() in text else ["nowhere"])]
             tried.update((kind, column) for column in columns)
             caught.update((kind, column) for column in columns if misreads)
-            caught[kind, "put right"] += is_put_right(misreads, mark.question.answers[0], mark.given)
-            tried[kind, "put right"] += 1
             if options.show and not misreads:
                 print(f"missed {kind} in {shape}, {columns[-1]}:\n  {mark.given!r}\n  {mark.question.answers[0]!r}")
-    kinds, columns = ["copy", "line", "identifier"], ["dense", "denser", "gist", "all", "nowhere", "put right"]
+    kinds, columns = ["copy", "line", "identifier"], ["dense", "denser", "gist", "all", "nowhere"]
     rows = [
         [title, *(share(caught, tried, some, [column]) for column in columns)]
         for title, some in [*((kind, [kind]) for kind in kinds), ("all", kinds)]
     ]
-    print_table(["wrong answers", *columns[:-2], "of those not in the history", "told the key's text"], rows)
+    print_table(["wrong answers", *columns[:-1], "of those not in the history"], rows)
 
 
 def speed(options):

@@ -46,7 +46,8 @@ def ask(question):
         if not calls:
             return "".join(block.text for block in reply.content if block.type == "text")
         results = [
-            compactor.answer(call) or {"type": "tool_result", "tool_use_id": call.id, "content": read(**call.input)}
+            compactor.answer(call, verify=True)
+            or {"type": "tool_result", "tool_use_id": call.id, "content": read(**call.input)}
             for call in calls
         ]
         history += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]

@@ -37,7 +37,7 @@ def ask(question):
     reply = chat.send_message(question)
     while reply.function_calls:
         results = [
-            compactor.answer(call)
+            compactor.answer(call, verify=True)
             or {"function_response": {"id": call.id, "name": call.name, "response": {"output": read(**call.args)}}}
             for call in reply.function_calls
         ]

@@ -42,7 +42,7 @@ def ask(question):
             return reply.output_text
         history += reply.output
         history += [
-            compactor.answer(call)
+            compactor.answer(call, verify=True)
             or {"type": "function_call_output", "call_id": call.call_id, "output": read(**json.loads(call.arguments))}
             for call in calls
         ]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from snapframes.archive.recall import NOTHING_ARCHIVED, Recall, lines_of
@@ -10,7 +11,7 @@ from snapframes.archive.search import MOST_HITS, Index
 from snapframes.errors import InputError
 from snapframes.plan.defusing import defused
 from snapframes.transcript.history import Block
-from snapframes.transcript.message import Json, Kind, Life, Media, Message, Tool
+from snapframes.transcript.message import Json, Kind, Life, Media, Message, Tool, standard_base64
 from snapframes.transcript.parts import sendable
 from snapframes.transcript.per_message import PerMessage
 from snapframes.wire.attachments import is_web_image
@@ -127,7 +128,8 @@ def _as_text(name: str, value: Any) -> str:
 
 def _images_of(block: Block) -> list[Media]:
     """Return those that the archive holds and that every provider takes in a result."""
-    return [media for media in block.part.media if media.data and is_web_image(media)]
+    held = (media for media in block.part.media if media.data and is_web_image(media))
+    return [replace(media, data=standard_base64(media.data)) for media in held]
 
 
 def _image(block: Block, number: int, *, sends_images: bool) -> Recalled:

@@ -1,9 +1,10 @@
 """The suspected misreads in one tool call, and the reply that tells the model of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from snapframes.misreads.citations import citations_of
+from snapframes.misreads.citations import Citation, citations_of
 from snapframes.misreads.names import misread_names
 from snapframes.misreads.passages import misread_passages
 from snapframes.misreads.sight import Match, Sight
@@ -11,6 +12,8 @@ from snapframes.plan.defusing import defused
 from snapframes.transcript.message import Part
 from snapframes.transcript.parts import sendable
 
+# What a call cites beyond these limits is not checked, so that no call takes long.
+_MOST_CITATIONS, _MOST_CITED_CHARS = 200, 20_000
 _MOST_TOLD, _LONGEST_TOLD_CHARS = 8, 2000
 _LONGEST_LOGGED_CHARS = 200
 
@@ -34,16 +37,33 @@ class Misread:
 
 
 def misreads_in(call: Part, sight: Sight) -> list[Misread]:
-    matches: dict[str, Match] = {}
-    for citation in dict.fromkeys(citations_of(call)):
+    matches: list[Match] = []
+    quotes, others = [], []
+    for text, is_quote in _within_limits(citations_of(call)):
         # Most quotes are of the latest results, and without those a true one would pass for a miscopy of older text.
-        text, is_quote = citation.text, citation.is_quote and sight.is_up_to_date
-        passages = list(misread_passages(text, sight)) if is_quote else []
-        matches |= {match.written: match for match in passages or misread_names(text, sight, is_quote=is_quote)}
+        if not (is_quote and sight.is_up_to_date):
+            others.append(text)
+        elif passages := list(misread_passages(text, sight)):
+            matches += passages
+        else:
+            quotes.append(text)
+    matches += misread_names("\n".join(quotes), sight, is_quote=True)
+    matches += misread_names("\n".join(others), sight, is_quote=False)
     return [
         Misread(written, exact, drawn.block.number, drawn.shape, call.tool, call.call_id)
-        for written, exact, drawn in matches.values()
+        for written, exact, drawn in {match.written: match for match in matches}.values()
     ]
+
+
+def _within_limits(citations: Iterable[Citation]) -> Iterator[Citation]:
+    room = _MOST_CITED_CHARS
+    for citation in islice(dict.fromkeys(citations), _MOST_CITATIONS):
+        if len(citation.text) > room:
+            # The cut falls between words, so that it makes no new one.
+            yield Citation(citation.text[:room].rpartition(" ")[0])
+            return
+        room -= len(citation.text)
+        yield citation
 
 
 def reply_to(misreads: Sequence[Misread]) -> str:

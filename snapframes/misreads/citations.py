@@ -10,7 +10,9 @@ from snapframes.activity.files import changes_files
 from snapframes.transcript.message import Part
 from snapframes.transcript.parts import arguments_object
 
-_OLD_TEXT = re.compile(r"old_?(?:string|str|text|content|code)?|search|find", re.IGNORECASE)
+_OLD_TEXT = re.compile(r"old_?(?:string|str|text|content|code)", re.IGNORECASE)
+# These hold an edit's old text only in a call that also has new text.
+_SOUGHT_TEXT = re.compile(r"old|search|find", re.IGNORECASE)
 _NEW_TEXT = re.compile(r"new(?:_\w+|[A-Z]\w+)?|replace(?:ment|_?[wW]ith)?|(?:file|insert)_?[tT]ext")
 _FILE_BODY = re.compile(r"contents?|text|body|data|code|source", re.IGNORECASE)
 _PATH = re.compile(r"\w*(?:path|file|file_?name)", re.IGNORECASE)
@@ -27,13 +29,14 @@ class Citation(NamedTuple):
 
 def citations_of(call: Part) -> Iterator[Citation]:
     fields = list(_fields(call.raw if call.native else arguments_object(call.arguments), ""))
-    is_edit = changes_files(call)
-    has_body = any(_NEW_TEXT.fullmatch(key) or (is_edit and _FILE_BODY.fullmatch(key)) for key, _ in fields)
-    creates_file = has_body and not any(_OLD_TEXT.fullmatch(key) and text for key, text in fields)
+    keys = {key for key, _ in fields}
+    new_keys = {key for key in keys if _NEW_TEXT.fullmatch(key) or (_FILE_BODY.fullmatch(key) and changes_files(call))}
+    old_keys = {key for key in keys if _OLD_TEXT.fullmatch(key) or (new_keys and _SOUGHT_TEXT.fullmatch(key))}
+    creates_file = bool(new_keys) and not any(text for key, text in fields if key in old_keys)
     for key, text in fields:
-        if _NEW_TEXT.fullmatch(key) or (is_edit and _FILE_BODY.fullmatch(key)):
+        if key in new_keys:
             continue
-        if _OLD_TEXT.fullmatch(key) and has_body:
+        if key in old_keys:
             yield Citation(text, is_quote=True)
         elif creates_file and _PATH.fullmatch(key):
             yield Citation(text.replace("\\", "/").rpartition("/")[0])

@@ -10,19 +10,22 @@ from snapframes.misreads.sight import Match, Sight
 from snapframes.misreads.slips import is_free, is_slip, most_edits
 from snapframes.misreads.terms import NAME, terms_of
 
-_MOST_NAMES, _MOST_NEIGHBOURS = 300, 12
+# So many terms that no frame has are looked for, and so many of the nearest to each are weighed.
+_MOST_LOOKED_FOR, _MOST_NEIGHBOURS = 300, 12
 # A quote holds no names of the model's own, so there one that is far less alike is still a misreading.
 _SHORTEST_QUOTED, _LEAST_QUOTED_SIMILARITY = 8, 75
 _NUMBER = re.compile(r"\d+")
 
 
 def misread_names(text: str, sight: Sight, *, is_quote: bool) -> Iterator[Match]:
-    names = [name for name in dict.fromkeys(NAME.findall(text)) if not is_free(name)]
-    for name in names[:_MOST_NAMES]:
+    looked_for = 0
+    for name in dict.fromkeys(NAME.findall(text)):
         settled: list[str] = []
         for term in terms_of(name):
             if is_free(term) or any(term in larger for larger in settled):
                 continue
+            if term not in sight.frames.terms and (looked_for := looked_for + 1) > _MOST_LOOKED_FOR:
+                return
             if sight.holds(term):
                 settled.append(term)
             elif exact := _slipped_from(term, sight) or (is_quote and _misquoted_from(term, sight)):

@@ -16,13 +16,12 @@ _SHORTEST_CHARS = 12
 _LEAST_SIMILARITY = 70
 # So many of a quote's lines are looked for, at so many places each, and so many of those places are compared in full.
 _MOST_ANCHORS, _MOST_NEAR_ANCHORS, _MOST_PLACES, _MOST_COMPARED = 40, 2, 50, 4
-_LONGEST_QUOTE_CHARS = 20_000
 _SED = re.compile(r"\b(?:sed|perl) +-\w*i")
 
 
 def misread_passages(quote: str, sight: Sight) -> Iterator[Match]:
     written = [line.rstrip() for line in quote.strip("\r\n").rstrip().split("\n")]
-    if not _SHORTEST_CHARS <= len(quote.strip()) <= _LONGEST_QUOTE_CHARS or _is_in(written, sight.texts):
+    if len(quote.strip()) < _SHORTEST_CHARS or _is_in(written, sight.texts):
         return
     if not (found := _nearest(written, sight.frames)):
         return
