@@ -69,9 +69,7 @@ class Draft:
         pieces: list[Piece] = []
         for piece in self.pieces:
             pieces += draw(piece.pages, piece.canvas.atlas) if isinstance(piece, Sheet) else [piece]
-        drawn = tuple((sheet.canvas.atlas.shape.name, sheet.pages[0].number, sheet.texts) for sheet in self.sheets)
-        fields = tuple(pieces), self.decisions, self.last_frame, self.facts, self.summary
-        return Segment(*fields, altered=self.altered, drawn=drawn)
+        return Segment(tuple(pieces), self.decisions, self.last_frame, self.facts, self.summary, altered=self.altered)
 
 
 @dataclass(frozen=True, slots=True)

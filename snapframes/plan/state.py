@@ -136,9 +136,6 @@ class Segment:
     origin: Origin = Origin.PLANNED
     # The number and text of each block that it shows otherwise than as it came: cleaned, folded or cut.
     altered: tuple[tuple[int, str], ...] = field(default=(), repr=False)
-    # For each run of frames: its shape, its first number, and (block number, label, text) for all that it shows.
-    # It is not stored, so a segment that was read from an archive has none.
-    drawn: tuple[tuple[str, int, tuple[tuple[int, str, str], ...]], ...] = field(default=(), repr=False, compare=False)
 
     @property
     def has_frames(self) -> bool:

@@ -91,8 +91,8 @@ def test_a_drawn_note_never_points_at_a_block_that_is_cut_or_gone(policy):
     for share in (0.02, 0.03, 0.04, 0.05, 0.06, 0.08):
         budget = int(count_tokens(body, talk.model) * share)
         result = Compactor(talk.model, budget, shape="dense", policy=policy, tail=0).compact(body)
-        drawn = [each for segment in result._segments for _, _, texts in segment.drawn for each in texts]
-        for number, label, text in drawn:
+        for number, text in (each for segment in result._segments for each in segment.altered):
+            label = result.report.blocks[number - 1].label
             for target in map(int, re.findall(r"lines as in #(\d+)", text)):
                 assert result.report.blocks[target - 1].fate in ("frame", "text")
                 from_calls += "call" in label and target != number

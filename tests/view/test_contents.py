@@ -206,7 +206,7 @@ def test_real_logs_have_the_text_of_each_frame(transcripts):
     assert sum(bool(contents["frames"]) for contents in viewed) > 2
 
 
-@pytest.mark.parametrize("format", ["anthropic", "openai-chat", "openai-responses", "gemini"])
+@pytest.mark.parametrize("format", ["anthropic", "openai-chat", "openai-responses", "gemini", "bedrock-converse"])
 def test_an_archived_conversation_shows_what_its_last_pass_sent(tmp_path, format):
     talk = Talk(format, system="Be brief.").user("Go.")
     compactor, passes = Compactor(talk.model, 9000, tmp_path / "run.db"), []
@@ -225,6 +225,16 @@ def test_an_archived_conversation_shows_what_its_last_pass_sent(tmp_path, format
     contents = page_contents("title", again, blocks)
     check_agreement(contents)
     assert contents["frames"] and (tmp_path / "run.db").read_bytes() == stored
+
+
+@pytest.mark.parametrize("billed_share", [0.7, 1.4])
+def test_the_figures_still_agree_after_a_bill_has_corrected_the_estimate(billed_share):
+    compactor = Compactor("claude-opus-5", 20_000)
+    result = compactor.compact(Talk().user("Go.").rounds(60).body())
+    compactor.observe(int(result.report.tokens_after * billed_share))
+    contents = archived_contents(compactor.archive)
+    check_agreement(contents)
+    assert contents["split"]["other"]["before"] < 0.02 * contents["report"]["tokens_before"]
 
 
 def test_an_archived_cut_fold_and_digest_are_marked_as_when_they_were_made():

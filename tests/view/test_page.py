@@ -250,7 +250,7 @@ def test_a_request_that_is_already_compacted_shows_its_frames(tab, tmp_path):
     view(tab, tmp_path / "request.json", "30k")
     assert tab.texts("#figures .card")[1] == f"{first['frames']} framesfor {first['frame_tokens']:,} tokens"
     assert tab.texts("#tabs button")[0] == f"Frames{first['frames']}"
-    assert numbers(tab.texts("#split tr:nth-child(2) td")) == [0, first["frame_tokens"], first["frame_tokens"]]
+    assert numbers(tab.texts("#split tr:nth-child(2) td")) == [first["frame_tokens"]] * 2
     assert tab.box("#sheet img")["width"] > 1000 and "An earlier run drew this frame" in tab.texts("#source")[0]
 
 

@@ -11,15 +11,15 @@ function showFigures({ report, dollars, blocks }) {
   const chars = sum(blocks, (block) => block.chars);
   const saved = report.tokens_before - report.tokens_after;
   const share = (part, whole) => `${Math.floor((100 * part) / (whole || 1))}%`;
-  const money = (amount) => `$${amount.toFixed(dollars.after < 0.1 ? 4 : 2)}`;
+  const money = (amount) => `$${amount.toFixed(amount < 0.1 ? 4 : 2)}`;
   const card = (value, meaning) =>
     element("div", "card", element("strong", "", value), element("span", "quiet", meaning));
   const change = saved
     ? `${share(Math.abs(saved), report.tokens_before)} ${saved > 0 ? "fewer" : "more"}`
     : "unchanged";
-  const whose = data.first_block > 1 ? `, from #${data.first_block} on` : "";
+  const whose = data.first_block > 1 ? ` after #${data.first_block - 1}` : "";
   const files = report.lost_attachments ? ` and ${counted(report.lost_attachments, "attachment")}` : "";
-  const removed = `${report.lost_chars === 1 ? "character" : "characters"}${files} removed`;
+  const removed = `${report.lost_chars === 1 ? "character" : "characters"}${files} removed${whose}`;
   byId("figures").append(
     card(`${figure(report.tokens_before)} → ${figure(report.tokens_after)}`, `estimated tokens, ${change}`),
     card(counted(report.frames, "frame"), `for ${counted(report.frame_tokens, "token")}`),
@@ -60,7 +60,7 @@ function showSplit({ report, split }) {
   for (const [place, row] of rows) {
     const name = element("th", "", element("i", `swatch ${place}`), PLACES[place]);
     if (place === "removed" && row.after) name.append(element("span", "quiet", ", and what replaces it"));
-    const blocks = place === "other" ? "" : figure(row.blocks);
+    const blocks = place === "other" || (row.after && !row.blocks) ? "" : figure(row.blocks);
     byId("split").append(line(name, blocks, figure(row.before), figure(row.after)));
   }
   const totals = [data.blocks.length, report.tokens_before, report.tokens_after];
