@@ -34,6 +34,25 @@ def with_sealed_originals(messages: Sequence[Message], stored: Sequence[Message]
     return None
 
 
+def lacks_its_request(messages: Sequence[Message]) -> bool:
+    """Return whether the model's first reply follows nothing but a harness's own words."""
+    roles = [message.role for message in messages[:2]]
+    return roles == ["user", "assistant"] and all(part.kind is Kind.CONTEXT for part in messages[0].parts)
+
+
+def with_lost_request(messages: Sequence[Message], stored: Sequence[Message]) -> list[Message] | None:
+    """Return `messages` with the first request as it was `stored`, or None if they are another history.
+
+    Gemini CLI loses that request when it resumes a session whose results it has cut, and renews the context before it.
+    """
+    typed = tuple(part for part in stored[0].parts if part.kind is Kind.USER)
+    same = _matching(messages, 1, stored, 1, len(stored))
+    if not (typed and stored[0].format == messages[0].format and _is_distinctive(messages[1 : 1 + same])):
+        return None
+    first = messages[0].with_parts((*messages[0].parts, *typed))
+    return [stored[0] if first.parts == stored[0].parts else first, *messages[1:]]
+
+
 def _is_distinctive(messages: Sequence[Message]) -> bool:
     """Return whether two users could not share these messages. A mistake would give one the other's history."""
     replies = [message for message in messages if message.role == "assistant"]

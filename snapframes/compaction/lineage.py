@@ -5,11 +5,12 @@ went on to say: hosts rewrite reminders and results in the tail, but not the mod
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from snapframes.archive.log import DamagedError, Log
-from snapframes.compaction.host_edits import with_sealed_originals
+from snapframes.compaction.host_edits import lacks_its_request, with_lost_request, with_sealed_originals
 from snapframes.compaction.kept_results import expanded, given_pass
 from snapframes.plan.state import Edit, Pass
 from snapframes.transcript.message import Message, history_digest
@@ -51,6 +52,8 @@ def trace(request: Request, log: Log, is_own: Callable[[Pass], bool], *, as_give
     """`is_own` says whether a pass was made for this reader. With `as_given`, the host's own edits are not undone."""
     given, matched = given_pass(request.messages, log.passes)
     messages = expanded(request, given, matched, log) if given else request.messages
+    if not (given or as_given) and lacks_its_request(messages) and not _latest(messages, log, lambda _: True):
+        messages = _with_request_restored(messages, log)
     latest, own = _latest(messages, log, lambda _: True), _latest(messages, log, is_own)
     if not given and (restored := _before_host_edits(messages, log, is_own, own)):
         latest = max(filter(None, (latest, restored[0])), key=lambda made: made.sequence)
@@ -106,6 +109,14 @@ def _has_sealed_part(made: Pass, messages: Sequence[Message]) -> bool:
     """A history that ends at the cut is an earlier request, whose last round the model has yet to see."""
     has_tail = len(messages) > made.tail.cut or len(messages) == made.seen
     return has_tail and sealed_digest(messages, made.tail.cut) == made.sealed
+
+
+def _with_request_restored(messages: list[Message], log: Log) -> list[Message]:
+    for made in islice((made for made in reversed(log.passes) if made.tail.cut), _MOST_COMPARED):
+        with suppress(DamagedError):
+            if restored := with_lost_request(messages, log.originals(made)):
+                return restored
+    return messages
 
 
 def _before_host_edits(

@@ -145,3 +145,27 @@ def test_claude_behind_a_chat_gateway_loses_stale_thinking_and_gets_a_marker(key
     result = Compactor("anthropic/claude-opus-5-5", 8000).compact(talk.body())
     assert key not in json.dumps(result.request)
     assert json.dumps(result.messages[1]).count('"cache_control": {"type": "ephemeral"}') == 1
+
+
+def gemini_cli_session(today, request=None):
+    context = {"text": f"<session_context>\nToday is {today}.\n</session_context>"}
+    return {"role": "user", "parts": [context, *([{"text": request}] if request else [])]}
+
+
+@pytest.mark.parametrize(("today", "costs_a_pass"), [("Monday", False), ("Tuesday", True)])
+def test_a_request_that_a_resume_lost_is_put_back(today, costs_a_pass):
+    compactor, talk = Compactor("gemini-3.8-flash", 10_000), Talk("gemini").rounds(20)
+    assert compactor.compact(talk.body([gemini_cli_session("Monday", "Port the parser"), *talk.messages])).report.frames
+    made = []
+    for _ in range(3):
+        result = compactor.compact(talk.body([gemini_cli_session(today), *talk.rounds(1, chars=100).messages]))
+        assert "Port the parser" in json.dumps(result.request) and f"Today is {today}" in json.dumps(result.request)
+        made.append(result.report)
+    assert passes(made) == costs_a_pass
+
+
+def test_another_history_does_not_get_a_request_that_it_never_had():
+    compactor, talk = Compactor("gemini-3.8-flash", 10_000), Talk("gemini").rounds(20)
+    compactor.compact(talk.body([gemini_cli_session("Monday", "Port the parser"), *talk.messages]))
+    other = talk.body([gemini_cli_session("Monday"), *Talk("gemini").rounds(4, seed=7).messages])
+    assert compactor.compact(other).request == other
