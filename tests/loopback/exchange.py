@@ -8,8 +8,10 @@ from typing import Any
 @dataclass(frozen=True)
 class Call:
     name: str
-    arguments: dict = field(default_factory=dict)
+    # In the Responses format, a string is the input of a custom tool, and a tool may be in a namespace.
+    arguments: dict | str = field(default_factory=dict)
     id: str | None = None
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)

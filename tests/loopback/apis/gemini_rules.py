@@ -37,7 +37,11 @@ def read(reader, request):
     for turn in turns:
         require(turn[0].role in ("user", "model"), "Please use a valid role: user, model.")
     turns = _with_replies_joined(turns)
-    if request.kind != "count":
+    # To choose a model or to look for a loop, Gemini CLI asks for JSON about a slice of its history, cut anywhere.
+    is_about_a_slice = "response_json_schema" in snake_keys(body.get("generation_config") or {}) and not body.get(
+        "tools"
+    )
+    if request.kind != "count" and not is_about_a_slice:
         _check_pairing(turns)
         if models.version(model) >= (3, 0):
             _check_signatures(turns)

@@ -35,7 +35,16 @@ def _output(reply, prompt, serial):
         items.append({**message, "content": [part]})
     for index, call in enumerate(reply.calls):
         item = {"type": "function_call", "id": f"fc_{stem}_{index}", "call_id": call.id or f"call_{serial}_{index}"}
-        items.append({**item, "name": call.name, "arguments": json.dumps(call.arguments), "status": "completed"})
+        if isinstance(call.arguments, str):
+            item |= {
+                "type": "custom_tool_call",
+                "id": f"ctc_{stem}_{index}",
+                "name": call.name,
+                "input": call.arguments,
+            }
+        else:
+            item |= {"name": call.name, "arguments": json.dumps(call.arguments), "status": "completed"}
+        items.append(item | ({"namespace": call.namespace} if call.namespace else {}))
     if reply.thinking is not None:
         sealed = seal(text=reply.thinking, prefix=prompt.prefix.hex(), next=items[0]["id"] if items else None)
         items.insert(0, {"type": "reasoning", "id": f"rs_{serial}", "summary": [], "encrypted_content": sealed})

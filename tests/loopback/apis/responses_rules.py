@@ -16,6 +16,8 @@ from tests.loopback.schema import conform
 
 CLIENT_CALLS = ("function_call", "custom_tool_call", "computer_call", "shell_call", "apply_patch_call")
 OUTPUTS = tuple(f"{kind}_output" for kind in (*CLIENT_CALLS, "local_shell_call"))
+# Checked one by one, or sent by Codex and not typed in the SDK.
+SET_ASIDE = ("input", "tools", "stream", "client_metadata")
 # The server names an item that it made after reasoning so that the reasoning's id can be read from it.
 DEPENDENT_ID = re.compile(r"[a-z]+_(\w+)_reasoned_\d+")
 
@@ -27,7 +29,7 @@ def items_of(body):
 
 def read(reader, request):
     body, items = request.body, items_of(request.body)
-    settings = {key: value for key, value in body.items() if key not in ("input", "tools", "stream")}
+    settings = {key: value for key, value in body.items() if key not in SET_ASIDE}
     conform(settings, ResponseCreateParamsBase, "body")
     is_continued = body.get("previous_response_id") or body.get("conversation")
     require(isinstance(items, list) and (items or is_continued), "Missing required parameter: 'input'.", param="input")
@@ -46,10 +48,21 @@ def _read_instructions(reader, text, _path):
     return reader.unit("system", "message", {"text": text}, text)
 
 
+def _check_item(item, path):
+    """Codex sends two things that the SDK's union of items lacks: messages between agents, and an id on every message."""
+    require(isinstance(item, dict), f"{path}: Input should be a valid dictionary")
+    if item.get("type") == "agent_message":
+        require(item.keys() >= {"author", "recipient", "content"}, f"{path}: Field required")
+    elif item.get("role") in ("user", "developer") and "content" in item:
+        conform({key: value for key, value in item.items() if key != "id"}, ResponseInputItemParam, path)
+    else:
+        conform(item, ResponseInputItemParam, path)
+
+
 def _read_item(reader, item, path, model):
-    conform(item, ResponseInputItemParam, path)
+    _check_item(item, path)
     kind = item.get("type") or ("message" if "role" in item else "item_reference")
-    role = item.get("role") or ("user" if kind.endswith("_output") else "assistant")
+    role = item.get("role") or ("user" if kind.endswith(("_output", "agent_message")) else "assistant")
     require(0 < len(item.get("call_id") or "-") <= 64, f"Invalid '{path}.call_id': string too long.")
     claims = unseal(item.get("encrypted_content"))
     text, pictures, tokens, identity = "", [], 0, None
