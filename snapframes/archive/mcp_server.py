@@ -1,13 +1,14 @@
-"""The recall tool for any MCP client, over standard input and output."""
+"""The recall tool for any MCP client, over standard input and output or through the proxy."""
 
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from snapframes.archive.archive import Archive, UnknownConversationError
 from snapframes.archive.recall import NOTHING_ARCHIVED, Recall
-from snapframes.archive.recall_tool import RECALL_TOOL, answer_arguments
+from snapframes.archive.recall_tool import RECALL_TOOL, Recalled, recalled
 from snapframes.errors import InputError, SnapframesError
 from snapframes.extras import needs_extra
 from snapframes.transcript.parts import sendable
@@ -35,10 +36,21 @@ def one_conversation(archive: Archive, conversation: str) -> Callable[[str], Rec
 def serve(recall_for: Callable[[str], Recall], version: str) -> None:
     """`recall_for` gives the history that a call's reference means."""
 
-    def reply(name: str, arguments: Any) -> str:
+    async def run() -> None:
+        server = recall_server(lambda _, ref: recall_for(ref), version)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    asyncio.run(run())
+
+
+def recall_server(recall_for: Callable[[Any, str], Recall], version: str) -> Server[Any]:
+    """`recall_for` is given the HTTP request that carried the call, if one did, and the call's reference."""
+
+    def reply(request: Any, name: str, arguments: Any) -> Recalled:
         if name != RECALL_TOOL.name:
             raise InputError(f"the only tool here is {RECALL_TOOL.name}")
-        return answer_arguments(arguments, recall_for)
+        return recalled(arguments, partial(recall_for, request), sends_images=True)
 
     async def list_tools(_: object, __: object) -> types.ListToolsResult:
         tool = types.Tool(
@@ -49,16 +61,13 @@ def serve(recall_for: Callable[[str], Recall], version: str) -> None:
         )
         return types.ListToolsResult(tools=[tool])
 
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, failed = await asyncio.to_thread(reply, call.name, call.arguments), False
+            found = await asyncio.to_thread(reply, context.request, call.name, call.arguments)
         except SnapframesError as error:
-            text, failed = sendable(f"Cannot recall: {error}."), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+            failure = types.TextContent(text=sendable(f"Cannot recall: {error}."))
+            return types.CallToolResult(content=[failure], is_error=True)
+        images = (types.ImageContent(data=image.data, mime_type=image.mime) for image in found.images)
+        return types.CallToolResult(content=[types.TextContent(text=found.text), *images], is_error=False)
 
-    async def run() -> None:
-        server = Server("snapframes", version=version, on_list_tools=list_tools, on_call_tool=call_tool)
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
-    asyncio.run(run())
+    return Server("snapframes", version=version, on_list_tools=list_tools, on_call_tool=call_tool)

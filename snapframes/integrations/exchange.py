@@ -10,6 +10,7 @@ from snapframes.archive.log import DEFAULT_CONVERSATION
 from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.conversation import logger
 from snapframes.compaction.ledger import Receipt
+from snapframes.compaction.report import Report
 from snapframes.errors import CannotFitError, InputError, SnapframesError
 from snapframes.hooks import named_hook
 from snapframes.misreads.check import Misread
@@ -115,6 +116,7 @@ class Exchange:
             raise InputError(f"a conversation's name must be a string, not {conversation!r}")
         self._compactor, self._conversation, self._given, self._format = compactor, conversation, body, format
         self.receipt: Receipt | None = None
+        self.report: Report | None = None
         self._has_frames = False
         self.body = body
 
@@ -124,7 +126,7 @@ class Exchange:
         is_text = isinstance(self._given[codec_named(self._format).messages_key], str)
         unchanged = is_text and result.report.tokens_after == result.report.tokens_before
         self.body, self.receipt = self._given if unchanged else result.request, result.receipt
-        self._has_frames = bool(result.frames)
+        self.report, self._has_frames = result.report, bool(result.frames)
 
     def observe(self, response: Any) -> None:
         """Even without a count, the compactor learns that the request was accepted."""

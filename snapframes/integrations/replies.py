@@ -57,13 +57,13 @@ def _is_stream(response: Any) -> bool:
 def _whole(response: Any, reply: Any) -> Json:
     if not response.is_success:
         raise RefusedError(response.text, response.status_code, reply)
-    body = _object(response.content)
+    body = json_object(response.content)
     if body.get("error"):
         raise RefusedError(body["error"], response.status_code, reply)
     return body
 
 
-def _object(data: bytes) -> Json:
+def json_object(data: bytes) -> Json:
     try:
         value = json.loads(data)
     except ValueError:
@@ -71,7 +71,7 @@ def _object(data: bytes) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-class _Events:
+class Events:
     """Server-sent events as they pass. All the providers put an event's JSON on one line."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ class _Events:
             is_last = data == b"[DONE]"
             if self.has_output and (self._billed or not (is_last or b'"usage"' in data)):
                 continue
-            event = _object(data)
+            event = json_object(data)
             inner = event.get("message") or event.get("response")
             holder = inner if isinstance(inner, dict) else event
             if not self.has_output and not self.error:
@@ -109,7 +109,7 @@ class _Events:
         """Return every event, once, when the last has passed. An SDK may not read on to the end of the body."""
         if not (self._unread and _LAST_EVENT.search(self._unread[-1])):
             return []
-        events, self._unread = list(map(_object, self._unread)), []
+        events, self._unread = list(map(json_object, self._unread)), []
         return events
 
 
@@ -125,7 +125,7 @@ class _BaseTap:
 
     def __init__(self, response: Any, exchange: Exchange) -> None:
         self._exchange, self._body = exchange, response.stream
-        self._events = _Events()
+        self._events = Events()
         self._held: deque[bytes] = deque()
         self._failure: Exception | None = None
         # A response of our own undoes the content encoding. A test's transport may have given the body whole.

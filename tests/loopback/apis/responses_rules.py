@@ -49,7 +49,7 @@ def _read_instructions(reader, text, _path):
 
 
 def _check_item(item, path):
-    """Codex sends two things that the SDK's union of items lacks: messages between agents, and an id on every message."""
+    """Codex sends two things that the SDK's items lack: messages between agents, and an id on every message."""
     require(isinstance(item, dict), f"{path}: Input should be a valid dictionary")
     if item.get("type") == "agent_message":
         require(item.keys() >= {"author", "recipient", "content"}, f"{path}: Field required")
