@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from snapframes.proxy.routes import Route
+from snapframes.proxy.tallies import Latest
 from snapframes.transcript.message import Json, Kind, Message, history_digest
 from snapframes.wire.codec import Codec
 from snapframes.wire.request import read_message
@@ -72,15 +73,22 @@ class Likeness:
         opening = self._items[: len(self._opening_messages)]
         return bool(self._codec.raw_tools(self._body)) or any("tools" in item for item in opening)
 
-    def marks(self) -> Iterator[str]:
-        """Yield a digest of each run of the model's replies, the latest first. Clients edit all else."""
+    def marks(self) -> Iterator[tuple[str, int]]:
+        """Yield the digest and place of each run of the model's replies, the latest first. Clients edit all else."""
         run: deque[Message] = deque(maxlen=_REPLIES_IN_A_MARK)
         for index in reversed(range(len(self._items))):
             message = read_message(self._items[index], self._codec, index)
             if message.role == "assistant" and any(part.kind is not Kind.REASONING for part in message.parts):
                 run.append(message)
                 if len(run) == _REPLIES_IN_A_MARK:
-                    yield history_digest(run)
+                    yield history_digest(run), index
+
+    def goes_on_from(self, known: Latest, place: int) -> bool:
+        """Return whether this is that conversation, given that it has its mark at `place`.
+
+        With the same replies in the same place after another request, it is another.
+        """
+        return place < known.mark_place or self.opening == known.opening or not self.title
 
     @cached_property
     def _opening_messages(self) -> list[Message]:

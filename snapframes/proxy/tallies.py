@@ -52,8 +52,10 @@ class Latest:
     session: str = ""
     title: str = ""
     has_tools: bool = False
-    # See `Likeness.marks`.
+    # See `Likeness`.
+    opening: str = ""
     mark: str = ""
+    mark_place: int = 0
     tokens_before: int = 0
     tokens_after: int = 0
     share_in_sight: float = 1

@@ -214,13 +214,16 @@ class Turns:
 
         def with_same_replies(tallies: dict[str, Tally]) -> str | None:
             by_mark = {each.latest.mark: known for known, each in tallies.items() if each.latest.session == session}
-            return next((by_mark[mark] for mark in likeness.marks() if mark in by_mark), None) if by_mark else None
+            for mark, place in likeness.marks() if by_mark else ():
+                if mark in by_mark and likeness.goes_on_from(tallies[by_mark[mark]].latest, place):
+                    return by_mark[mark]
+            return None
 
         found = self._tallies.find(caller, with_same_replies)
         return (found, self._tallies.latest(found)) if found else (name, None)
 
     def _note_turn(self, name: str, model: str, format: str, session: str, likeness: Likeness) -> None:
-        mark, redact = next(likeness.marks(), ""), self._compactors.choices.redact or str
+        (mark, place), redact = next(likeness.marks(), ("", 0)), self._compactors.choices.redact or str
         with self._tallies.changing(name) as tally:
             tally.latest = replace(
                 tally.latest,
@@ -230,7 +233,9 @@ class Turns:
                 session=session,
                 title=tally.latest.title or shortened(redact(likeness.title)),
                 has_tools=likeness.has_tools,
+                opening=likeness.opening,
                 mark=mark,
+                mark_place=place,
             )
 
 

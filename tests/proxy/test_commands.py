@@ -21,9 +21,9 @@ print(urllib.request.urlopen(request).status, sys.argv[3:])
 sys.exit(7)
 """
 WAITS = """
-import signal, sys, time
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
-print("ready", flush=True)
+import os, signal, time
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
+os.write(1, b"ready\\n")
 time.sleep(60)
 """
 

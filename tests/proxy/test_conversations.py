@@ -10,11 +10,12 @@ import pytest
 from snapframes import Archive, Compactor
 from snapframes.proxy.server import data_folder
 from snapframes.proxy.tallies import total
-from tests.histories import FORMATS, Talk, output
+from tests.histories import Talk, output
 from tests.loopback import Call, Fault, Reply
 from tests.loopback.conversations import MODELS, body_of, next_messages, user
 from tests.proxy.running import ref_in, running, wait_until
 
+FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 RULES = "<system-reminder>\n# claudeMd\nNever touch the vendor folder.\n</system-reminder>"
 TASK = "Find out why the nightly build fails."
 TOOLS = [{"name": "Bash", "description": "Runs a command.", "input_schema": {"type": "object"}}]
@@ -93,7 +94,7 @@ def test_the_bill_corrects_the_estimate(server):
 
 
 def test_with_no_budget_it_makes_the_passes_that_pay_and_those_that_are_free(server, monkeypatch):
-    short, long = Talk().user("Short").rounds(12), Talk().user("Long").rounds(70)
+    short, long = Talk().user("Short").rounds(25), Talk().user("Long").rounds(70)
     with running(server.url) as proxy:
         proxy.post(short.body())
         proxy.post(long.body())
@@ -155,8 +156,11 @@ def test_a_client_with_no_id_that_drops_its_oldest_messages_is_still_known_after
     with running(server.url, tmp_path / "a.db", budget=12_000) as proxy:
         proxy.post(talk.body())
     with running(server.url, tmp_path / "a.db", budget=12_000) as proxy:
-        proxy.post(talk.body(talk.rounds(1, chars=100).messages[21:]))
-        assert len(proxy.tallies(2)) == 1
+        for _ in range(2):
+            proxy.post(talk.body(talk.rounds(1, chars=100).messages[21:]))
+        assert len(proxy.tallies(3)) == 1
+        proxy.post(Talk().user("Another task with the same replies").rounds(30).body())
+        assert len(proxy.tallies(4)) == 2
     assert server.requests[1].prompt.text.startswith(server.requests[0].prompt.text)
 
 

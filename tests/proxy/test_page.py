@@ -12,6 +12,7 @@ from snapframes.proxy.dollars import without_us
 from snapframes.proxy.tallies import Tallies
 from snapframes.wire.reply import Usage
 from tests.histories import Talk
+from tests.loopback import Fault
 from tests.proxy.running import raw_upstream, running
 from tests.view.browser import CHROMIUM, browser_tab
 
@@ -33,14 +34,15 @@ def test_the_page_shows_each_conversation_and_leads_to_its_view(server, tmp_path
         tab.open(address(proxy.url))
         assert "No conversation" in tab.texts("tbody")[0]
         losing, saving = Talk().user("A pass on the last turn").rounds(14), Talk().user(HOSTILE).rounds(60)
-        for turn, (talk, rounds) in enumerate([(losing, 0), (losing, 10), (saving, 0), (Talk().user("Hi"), 0)], 1):
+        for turn, (talk, rounds) in enumerate([(losing, 0), (losing, 1), (saving, 0), (Talk().user("Hi"), 0)], 1):
+            server.script(*[Fault("overflow")] if rounds else [])
             proxy.post(cached(talk.rounds(rounds)))
             proxy.tallies(turn)
         tab.open(address(proxy.url))
         assert tab.texts("td a") == [HOSTILE, "A pass on the last turn"] and not tab.texts("img")
         assert [text.split()[-1] for text in tab.texts("td.dollars")] == ["saved", "saved", "lost"]
         assert tab.texts("td.passes") == ["0", "1", "1"] and tab.texts("td.misreads") == ["0"] * 3
-        billed = sum(request.usage.input_tokens for request in server.requests)
+        billed = sum(request.usage.input_tokens for request in server.requests if request.usage)
         assert f"{billed:,}" in tab.texts("#figures strong") and not tab.seen("Log.entryAdded")
         tab.open(address(proxy.url), width=400)
         assert tab.value("document.documentElement.scrollWidth") <= 400
