@@ -14,7 +14,7 @@ from snapframes.misreads.terms import NAME, terms_of
 _MOST_LOOKED_FOR, _MOST_NEIGHBOURS = 300, 12
 # A quote holds no names of the model's own, so there one that is far less alike is still a misreading.
 _SHORTEST_QUOTED, _LEAST_QUOTED_SIMILARITY = 8, 75
-_NUMBER = re.compile(r"\d+")
+_DIGIT = re.compile(r"\d")
 
 
 def misread_names(text: str, sight: Sight, *, is_quote: bool) -> Iterator[Match]:
@@ -60,4 +60,4 @@ def _misquoted_from(written: str, sight: Sight) -> str | None:
 
 
 def _numberless(term: str) -> str:
-    return _NUMBER.sub("0", term)
+    return _DIGIT.sub("0", term)

@@ -19,6 +19,8 @@ _MIXED = re.compile(r"\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]+[A-Z]")
 # A number with a unit, or with under four digits before its last zeros.
 _AMOUNT = re.compile(r"\d{1,3}0*|\d{1,4}[a-z]{1,2}")
 _SHORTEST_RANDOM, _SHORTEST_NUMBER = 6, 5
+# Two random strings are hardly ever this near by chance.
+_RANDOM_CHARS_PER_EDIT = 3
 
 
 def most_edits(term: str) -> int:
@@ -35,10 +37,12 @@ def is_free(term: str) -> bool:
 def is_slip(written: str, exact: str) -> bool:
     if _looks_the_same(written, exact):
         return True
-    if OSA.distance(written, exact) >= most_edits(written):
-        return False
-    if any(map(_is_random, set(WORD.findall(exact)) - set(WORD.findall(written)))):
+    edits = OSA.distance(written, exact)
+    changed_words = set(WORD.findall(exact)) - set(WORD.findall(written))
+    if any(_is_random(word) and edits <= len(word) // _RANDOM_CHARS_PER_EDIT for word in changed_words):
         return True
+    if edits >= most_edits(written):
+        return False
     # A lone word may be any that the writer knows, so only its look can give it away.
     old, new = (_SYLLABLE.findall(term) for term in (exact, written))
     if len(old) != len(new) or (len(new) == 1 and written.isalpha()):

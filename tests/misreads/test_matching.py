@@ -29,6 +29,7 @@ def edit(old, new="x"):
         ("git show {}", "9f2c41d07b8e", HASH),
         ("git show {}^", "9f2c4ld", "9f2c41d"),
         ("git show {}", "9f2c41d0b3e", HASH),
+        ("git show {}", "af2c74d07b3e", HASH),
         ("cat {}", "src/rk1/parser_utils.py", "src/rkl/parser_utils.py"),
         ("ls /home/me/{}", "src/rk1", "src/rkl"),
         ("cat {}", "deploy/stork/garrozo.csv", "deploy/stork/garozo.csv"),
