@@ -30,3 +30,7 @@ class CannotFitError(SnapframesError):
 
 class ArchiveError(SnapframesError):
     """The archive cannot be read or written. The caller's history is as it was."""
+
+
+class NoTranscriptError(InputError):
+    """A file is sound but holds no conversation, like the indexes and settings that agents keep beside their logs."""

@@ -6,7 +6,17 @@ import click
 
 from snapframes.cli.terminal import counted, print_paragraph, print_table
 from snapframes.compaction.sentences import share
-from snapframes.replay.savings import AS_IT_WAS, COMPACTING, DEFAULTS, DENSE, WAYS, dollars_lost, error_in, money
+from snapframes.replay.savings import (
+    AS_IT_WAS,
+    COMPACTING,
+    DEFAULTS,
+    DENSE,
+    WAYS,
+    dollars_lost,
+    error_in,
+    money,
+    signed_share,
+)
 from snapframes.transcript.message import Json
 
 _LOSS_MARK = "!"
@@ -17,6 +27,7 @@ def print_savings(total: Json, documents: Mapping[str, Json], files_given: int) 
     if len(documents) > 1:
         _print_files(documents)
     _print_total(total)
+    print_paragraph("Shaking alone draws no frames, and removes history to stay as small as the defaults.")
     click.echo()
     for paragraph in filter(None, (_verdict(total), _method(total, documents, files_given), _advice(total))):
         print_paragraph(paragraph)
@@ -46,7 +57,7 @@ def _print_total(total: Json) -> None:
     rows = []
     for way, name in WAYS.items():
         figures, lost = total["ways"][way], total["losses"].get(way)
-        change = f"{figures['dollars'] / before - 1:+.0%}" if way != AS_IT_WAS and before else ""
+        change = signed_share(figures["dollars"] / before - 1) if way != AS_IT_WAS and before else ""
         row = [name, money(figures["dollars"]), change, share(figures["in_sight"]), f"{figures['passes']:,}"]
         row.append(f"{figures['peak_tokens']:,}")
         if has_many:
@@ -59,7 +70,9 @@ def _print_total(total: Json) -> None:
 
 
 def _verdict(total: Json) -> str:
-    before, after, defaults = total["dollars_before"], total["dollars_after"], total["ways"][DEFAULTS]
+    # The difference is that of the figures in the table.
+    before, after = round(total["dollars_before"], 2), round(total["dollars_after"], 2)
+    defaults = total["ways"][DEFAULTS]
     if after <= before:
         verdict = f"The proxy's defaults would have saved {money(before - after)} of {money(before)}."
     else:
@@ -85,9 +98,7 @@ def _method(total: Json, documents: Mapping[str, Json], files_given: int) -> str
     if (error := error_in(check, "dollars")) is None:
         return f"{method} There is no recorded usage for this model to check it against."
     recorded = f"the usage recorded for {counted(check['turns'], 'turn')} comes to {money(check['recorded_dollars'])}"
-    return (
-        f"{method} As a check, {recorded}, and their simulation to {money(check['simulated_dollars'])} ({error:+.0%})."
-    )
+    return f"{method} As a check, {recorded}, and their simulation to {money(check['simulated_dollars'])} ({signed_share(error)})."
 
 
 def _advice(total: Json) -> str:

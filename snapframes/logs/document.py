@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import IO
 
-from snapframes.errors import InputError
+from snapframes.errors import NoTranscriptError
 from snapframes.logs.records import AS_TEXT, JSON_START, STATUS_CHARS, Problems, parse_records, records_amid_text
 from snapframes.logs.saved_text import SavedText
 from snapframes.logs.unpacking import opened
@@ -71,7 +71,7 @@ def _document_in(stream: IO[bytes], problems: Problems, as_text: bool) -> Docume
     saved = SavedText(stream, name, problems.notes)
     opening = _opening(saved)
     if not opening:
-        raise InputError(f"{name} is empty; give a transcript or a text file")
+        raise NoTranscriptError(f"{name} is empty; give a transcript or a text file")
     if as_text:
         return Document(name, problems, saved.read())
     names_messages = bool(_TRANSCRIPT_KEY.search(opening))
@@ -82,7 +82,7 @@ def _document_in(stream: IO[bytes], problems: Problems, as_text: bool) -> Docume
     if _opens_as_json(opening, saved) or (opens_late and _ends_as_json(saved)):
         records, lines, around = parse_records(saved, problems)
         if not records:
-            raise InputError(f"{name} holds no messages; {AS_TEXT}")
+            raise NoTranscriptError(f"{name} holds no messages; {AS_TEXT}")
         return Document(name, problems, records=tuple(records), lines=tuple(lines), around=around)
     if names_messages and JSON_START.search(opening, 0, STATUS_CHARS):
         text, records, around = records_amid_text(saved, name)

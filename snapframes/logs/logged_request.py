@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from snapframes.errors import InputError
+from snapframes.errors import InputError, NoTranscriptError
 from snapframes.logs.document import Document
 from snapframes.logs.limits import check_count
 from snapframes.logs.reading import listed, shown
@@ -62,7 +62,9 @@ def _located(document: Document) -> tuple[Json, str]:
     found = [holder for record in records for holder in _search(record)]
     if not found:
         keys = listed(map(shown, records[0])) or "none"
-        raise InputError(f"{document.name} is JSON, but no transcript that can be read (its keys: {keys}); {AS_TEXT}")
+        raise NoTranscriptError(
+            f"{document.name} is JSON, but no transcript that can be read (its keys: {keys}); {AS_TEXT}"
+        )
     # The last record is the latest. Within one record, what follows the first list is mostly a copy or a response.
     chosen = next(holders[0] for record in reversed(records) if (holders := _search(record)))
     if len(found) > 1 and chosen[0] is found[-1][0] and chosen[1] == found[-1][1]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from snapframes.errors import InputError
+from snapframes.errors import InputError, NoTranscriptError
 from snapframes.logs.conversations import read_conversations
 from snapframes.logs.document import Document, read_document
 from snapframes.logs.facts import model_name
@@ -128,7 +128,7 @@ def source_of(document: Document, profile: Profile | None = None, *, as_text: bo
     check_count(blocks, document.name, "blocks")
     if not blocks:
         remarks = "".join(f"; {warning}" for warning in source.warnings)
-        raise InputError(f"{document.name} holds no messages (read as {source.format}){remarks}; {AS_TEXT}")
+        raise NoTranscriptError(f"{document.name} holds no messages (read as {source.format}){remarks}; {AS_TEXT}")
     return source
 
 

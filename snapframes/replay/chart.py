@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from snapframes.charts import chart_file, label
 from snapframes.compaction.sentences import share
-from snapframes.replay.savings import AS_IT_WAS, COMPACTING, DEFAULTS, DENSE, SHAKING, WAYS, money
+from snapframes.replay.savings import AS_IT_WAS, COMPACTING, DEFAULTS, DENSE, SHAKING, WAYS, money, signed_share
 from snapframes.transcript.message import Json
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def _draw_total(total: Json, axes: "Axes") -> None:
     labels = [money(before)]
     for way in COMPACTING:
         change = ways[way]["dollars"] / before - 1 if before else 0
-        labels.append(f"{money(ways[way]['dollars'])} ({change:+.0%}), {share(ways[way]['in_sight'])} in sight")
+        labels.append(
+            f"{money(ways[way]['dollars'])} ({signed_share(change)}), {share(ways[way]['in_sight'])} in sight"
+        )
     axes.bar_label(bars, labels, padding=5)
     # The longest bar leaves room for its label.
     axes.set(xlim=(0, max(dollars) * 1.55 or 1), xlabel="US dollars at list prices")
@@ -61,7 +63,11 @@ def _draw_files(documents: Mapping[str, Json], axes: "Axes") -> None:
     axes.axvline(0, color="black", linewidth=1)
     axes.set_yticks(rows, [f"{_shortened(name)}  {money(one['dollars_before'])}" for name, one in dearest])
     axes.set(ylim=(len(dearest) - 0.4, -0.6), xlabel="change in the bill; right of the line is a loss")
-    axes.xaxis.set_major_formatter("{x:+.0%}")
+    axes.xaxis.set_major_formatter(lambda change, _: signed_share(change))
+    # Ticks are whole percentages, so the axis spans several even where nothing changes.
+    least, most = axes.get_xlim()
+    axes.set_xlim(min(least, -0.1), max(most, 0.1))
+    axes.locator_params(axis="x", steps=[1, 2, 5, 10])
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=len(COMPACTING), borderaxespad=0)
     shown = "By file" if len(documents) <= _MOST_FILES else f"The dearest {_MOST_FILES} of {len(documents):,} files"
     axes.set_title(shown, loc="left")

@@ -134,6 +134,11 @@ def money(dollars: float) -> str:
     return f"${dollars:,.2f}"
 
 
+def signed_share(change: float) -> str:
+    """Return a change as a whole percentage, with no sign if it rounds to nothing."""
+    return f"{change:+.0%}" if round(change, 2) else "0%"
+
+
 def check_of(run: Run, charges: Sequence[Charge]) -> Json:
     """Compare the charges of a replay without compaction with the log's own, on the turns that it has a bill for."""
     pairs = [(recorded, ours) for recorded, ours in zip(run.recorded, charges, strict=True) if recorded]

@@ -111,9 +111,10 @@ def test_a_file_that_fails_does_not_stop_the_rest_or_the_chart():
     log = Log().rounds(3)
     for name in ("a", "$b$ <i>"):
         save(f"logs/{name}.jsonl", log.text())
-    save("logs/broken.json", '{"messages": 3}')
+    save("logs/broken.json", '{"messages": [{"role" "user"}]}')
     save("logs/unknown.jsonl", Log("nobody-knows").rounds(1).text())
-    save("logs/notes.md", "Not a log.")
+    for name, beside_the_logs in {"notes.md": "Not a log.", "a.meta.json": '{"agentType": "x"}', "e.jsonl": ""}.items():
+        save(f"logs/{name}", beside_the_logs)
     document = run_json("savings logs --chart bills.svg", status=1)
     assert (document["failed"], document["total"]["files"]) == (2, 2)
     assert document["total"]["dollars_before"] == pytest.approx(2 * log.dollars, rel=0.01)
@@ -128,6 +129,7 @@ def test_what_cannot_be_priced_is_refused_with_the_reason():
     save("log.jsonl", Log().rounds(1).text())
     assert "prices of mine are not known" in error_of("savings log.jsonl -m free.json")
     assert "no reply of a model" in error_of("savings", save("notes.txt", "Hello."))
+    assert "no file holds a reply" in error_of("savings", save("empty/notes.txt", "Hello.").parent)
     assert "names no model" in error_of("savings", save("bare.json", Talk().user("Go").say("Yes").messages))
     assert ".svg or .png" in error_of("savings log.jsonl --chart bills.pdf", status=2)
 

@@ -16,9 +16,8 @@ from snapframes.cli.batch import Job, Outcome, run
 from snapframes.cli.files import Inputs, check_free, write_file
 from snapframes.cli.selection import Item, select
 from snapframes.cli.terminal import printable, progress_bar, warn
-from snapframes.errors import InputError
+from snapframes.errors import InputError, NoTranscriptError
 
-_NO_REPLIES = "holds no reply of a model, so it has no bill"
 # A simulation that is further than this from a log's own input tokens gets a warning.
 _MOST_ERROR = 0.1
 
@@ -48,6 +47,7 @@ def command(
     from snapframes.cli.savings_tables import print_savings
     from snapframes.cli.session import check_settings
     from snapframes.replay.chart import savings_chart
+    from snapframes.replay.savings import total_of
 
     if chart and chart.suffix.lower() not in charts.ENDINGS:
         raise click.UsageError(f"--chart needs a name ending in {' or '.join(charts.ENDINGS)}")
@@ -65,8 +65,15 @@ def command(
             write_file(chart, savings_chart(total, replayed, chart.suffix), force)
             click.echo(printable(f"Wrote {chart}."), err=as_json)
 
+    def pool(documents: list[dict[str, Any]]) -> dict[str, Any]:
+        if replayed := [document for document in documents if "ways" in document]:
+            return total_of(replayed)
+        if len(documents) == len(items):
+            raise InputError("no file holds a reply of a model; name the folder in which your agent keeps its logs")
+        return {}
+
     jobs = [Job(item, partial(_replay, item, **settings)) for item in items]
-    run(jobs, workers=workers, as_json=as_json, pool=_pooled, conclude=conclude)
+    run(jobs, workers=workers, as_json=as_json, pool=pool, conclude=conclude)
 
 
 def _replay(item: Item, model: str | None, budget: int | None, **reading: bool) -> Outcome:
@@ -75,11 +82,14 @@ def _replay(item: Item, model: str | None, budget: int | None, **reading: bool) 
     from snapframes.replay.runs import runs_of
     from snapframes.replay.savings import WAYS, error_in, savings_of
 
-    source = read_for(item.file, model, **reading)
-    if not any(message.role == "assistant" for message in source.transcript.messages):
+    try:
+        source = read_for(item.file, model, **reading)
+        if not any(message.role == "assistant" for message in source.transcript.messages):
+            raise NoTranscriptError(f"{source.document.name} holds no reply of a model (read as {source.format})")
+    except NoTranscriptError:
         if not item.name:
-            raise InputError(f"{source.document.name} {_NO_REPLIES} (read as {source.format})")
-        warn([f"left out, since it {_NO_REPLIES}"])
+            raise
+        warn(["left out, since no reply of a model was found there"])
         return Outcome({"left_out": True})
     profile = profile_for(model_of(source, model))
     runs = list(runs_of(source, profile, overrides=bool(model), now=time.time()))
@@ -90,15 +100,6 @@ def _replay(item: Item, model: str | None, budget: int | None, **reading: bool) 
     if abs(error := error_in(document["check"], "input_tokens") or 0) > _MOST_ERROR:
         warn([f"the simulated input tokens are {error:+.0%} off those that {source.document.name} records"])
     return Outcome({"name": item.name or Path(source.document.name).name, **document})
-
-
-def _pooled(documents: list[dict[str, Any]]) -> dict[str, Any]:
-    from snapframes.replay.savings import total_of
-
-    if replayed := [document for document in documents if "ways" in document]:
-        return total_of(replayed)
-    warn(["no file could be replayed; name the folder in which your agent keeps its logs"])
-    return {}
 
 
 @contextmanager
