@@ -36,9 +36,9 @@ WINDOW_CONDITIONS = {
 }
 
 
-def replay_transcript(model, mode, policies, source):
+def replay_transcript(model, mode, policies, path):
     logging.disable(logging.WARNING)
-    runs = list(runs_of(source, profile_for(model), overrides=True, now=NOW))
+    runs = list(runs_of(load_source(path), profile_for(model), overrides=True, now=NOW))
 
     def replay(settings, **options):
         return Figures.pooled(simulated(run, settings, **options)[0] for run in runs)
@@ -107,11 +107,11 @@ def main():
     if arguments.mode == "check":
         check(arguments.transcripts)
         return
-    sources = [source for _, source, _ in long_transcripts(arguments.transcripts)]
-    print(f"A simulation over {len(sources)} transcripts.\n")
+    paths = [str(Path(arguments.transcripts, name)) for name, _, _ in long_transcripts(arguments.transcripts)]
+    print(f"A simulation over {len(paths)} transcripts.\n")
     with ProcessPoolExecutor() as pool:
         for model in arguments.model or MODELS:
-            report(model, list(pool.map(partial(replay_transcript, model, arguments.mode, arguments.policy), sources)))
+            report(model, list(pool.map(partial(replay_transcript, model, arguments.mode, arguments.policy), paths)))
 
 
 if __name__ == "__main__":

@@ -98,7 +98,8 @@ def _method(total: Json, documents: Mapping[str, Json], files_given: int) -> str
     if (error := error_in(check, "dollars")) is None:
         return f"{method} There is no recorded usage for this model to check it against."
     recorded = f"the usage recorded for {counted(check['turns'], 'turn')} comes to {money(check['recorded_dollars'])}"
-    return f"{method} As a check, {recorded}, and their simulation to {money(check['simulated_dollars'])} ({signed_share(error)})."
+    simulated = f"{money(check['simulated_dollars'])} ({signed_share(error)})"
+    return f"{method} As a check, {recorded}, and their simulation to {simulated}."
 
 
 def _advice(total: Json) -> str:
