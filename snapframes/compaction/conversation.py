@@ -64,6 +64,8 @@ class Conversation:
         self.passes_seen = 0
         # Messages whose results were weighed for drawing and left as text.
         self.undrawn: WeakSet[Message] = WeakSet()
+        # The size of the last request for which a pass was planned to save money, and would not have.
+        self.unprofitable_tokens: int | None = None
         self._recall: PassRecall | None = None
         self._archived: Shown | None = None
         self.preparation: Preparation | None = None

@@ -26,7 +26,7 @@ def might_pay(turn: Turn, sending: Sending) -> bool:
     sizes, unsealed = turn.sizes, sending.unsealed
     tokens = sizes.meter.messages(unsealed).tokens
     taken = tokens - cost_saving_tail(turn)
-    if not sizes.ladder or taken <= 0:
+    if not sizes.ladder or taken < TUNING.least_cost_saving_tokens:
         return False
     canvas = sizes.ladder[0].canvas
     chars = sum(len(part.text) for message in unsealed for part in message.parts if part.kind is not Kind.REASONING)

@@ -81,6 +81,8 @@ def decide(
     decided = _with_results_drawn(turn, _in_force(turn), conversation)
     ref = decided.sending.made.ref if decided.sending.made else ""
     reason = demand or reason_to_pass(turn, decided.sending, conversation.ledger.bill_error(ref))
+    if reason is Reason.COST and _was_just_weighed(turn, decided.sending, conversation):
+        reason = None
     if reason is Reason.STALE_REASONING and (renewed := _renewed(turn, decided.sending.made)):
         decided = replace(renewed, is_new=True, reason=reason)
     elif reason and not demand and (borrowed := _borrowed(turn, conversation)):
@@ -88,8 +90,19 @@ def decide(
     elif not _starts_summary_early(turn, decided.sending, reason, condenser) and reason:
         misreads = conversation.verifier.counts(turn.settings.profile.model) if conversation.log.passes else {}
         decided = _with_pass(turn, decided, reason, Chain(turn, condenser), before_pass, misreads)
+        if not dry:
+            was_declined = reason is Reason.COST and decided.reason is not Reason.COST
+            conversation.unprofitable_tokens = decided.sending.size.tokens if was_declined else None
     warnings = (*turn.lineage.warnings, *decided.warnings, *condenser.warnings, *level_warnings(turn, decided.sending))
     return replace(decided, warnings=warnings, model_calls=tuple(condenser.calls))
+
+
+def _was_just_weighed(turn: Turn, sending: Sending, conversation: Conversation) -> bool:
+    """A plan takes far longer than a turn without one, and a turn later it comes to the same."""
+    earlier = conversation.unprofitable_tokens
+    if earlier is None or turn.turns_left is not None or turn.cache_is_cold:
+        return False
+    return 0 < sending.size.tokens - earlier < turn.sizes.tuning.growth_before_replanning_tokens
 
 
 def _in_force(turn: Turn) -> Decided:

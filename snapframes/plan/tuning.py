@@ -130,6 +130,11 @@ class Tuning:
     longest_horizon: int = 60
     # Judgement: it keeps a short tail, since all of the tail is written to the cache again.
     cost_saving_tail_tokens: int = 6000
+    # It waits until it can take this much, since each pass leaves a frame part empty. In `savings` on 16 transcripts
+    # that made a half to a third as many passes, for the same bill on Claude and a lower one on Gemini.
+    least_cost_saving_tokens: int = 20_000
+    # Judgement: after a plan that would not have paid, the request grows by this much before another is made.
+    growth_before_replanning_tokens: int = 4000
     # Judgement: a single run plans again if an earlier one filled less than this share of the target.
     full_enough: float = 0.8
     # Judgement: a new result is drawn at once only if it is this long and that saves this share. It needs an image of

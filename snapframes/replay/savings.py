@@ -99,7 +99,7 @@ def savings_of(runs: Sequence[Run], budget: int | None = None, on_turn: Callable
     for run in runs:
         as_it_was, charges = simulated(run, None, on_turn)
         checks.append(check_of(run, charges))
-        proxy = {"budget": budget, "trigger": PROXY_TRIGGER}
+        proxy = {"budget": budget, "trigger": None if budget else PROXY_TRIGGER}
         defaults, _ = simulated(run, proxy, on_turn)
         # A model that cannot read images gets no frames, whatever their shape.
         dense = simulated(run, proxy | {"shape": "dense"}, on_turn)[0] if run.profile.billing else defaults

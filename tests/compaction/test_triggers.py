@@ -155,3 +155,10 @@ def test_a_plan_reports_what_compact_does_and_stores_nothing():
     planned = compactor.plan(body())
     assert compactor.archive.conversations() == []
     assert planned.as_dict() == compactor.compact(body()).report.as_dict()
+
+
+def test_passes_that_save_money_wait_for_enough_to_fill_frames_and_are_not_planned_every_turn():
+    planned, talk = [], Talk("gemini").user("Go")
+    compactor = Compactor("gemini-3.1-pro-preview", trigger=Trigger(cost=True), before_pass=planned.append)
+    reports = [compactor.compact(talk.rounds(1, 7000).body()).report for _ in range(30)]
+    assert 2 <= sum(report.compacted for report in reports) <= len(planned) <= 4
