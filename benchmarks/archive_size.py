@@ -4,14 +4,15 @@
 
 The history is generated: each turn is a tool call with about 2,000 characters of output, and every 25th ends a task.
 Its size is that of its JSON. Afterwards the file, opened anew, must give back every original, and pruning
-must give the space back. The run fails if the file is above three times the history. The one excuse is that the frames
-of the last request, which a restart needs, leave the originals no room under that; the result says when that is so.
+must give the space back, and a restart must send the same request with no pass. The run fails if the file is ever above
+three times the final history.
 """
 
 import argparse
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from snapframes import Archive, Compactor
@@ -32,6 +33,9 @@ def run(path, turns, budget, checkpoints):
     history_bytes, archive_bytes = len(json.dumps(talk.body())), path.stat().st_size
     with Archive(path) as archive:
         is_whole = archive.restore() == talk.body()
+        started = time.perf_counter()
+        again = Compactor("claude-opus-5", budget, archive).compact(talk.body())
+        restart_seconds = time.perf_counter() - started
         archive.prune("0s")
     return {
         "budget": budget,
@@ -39,8 +43,10 @@ def run(path, turns, budget, checkpoints):
         "history bytes": history_bytes,
         "times the history": round(archive_bytes / history_bytes, 2),
         "at most": round(peak_bytes / history_bytes, 2),
-        "of which frames in use": round(sum(len(frame.png) for frame in result.frames) / history_bytes, 2),
+        "the last request's PNGs": round(sum(len(frame.png) for frame in result.frames) / history_bytes, 2),
         "every original comes back": is_whole,
+        "a restart sends the same": again.request == result.request and not again.report.compacted,
+        "its seconds": round(restart_seconds, 1),
         "bytes after pruning": path.stat().st_size,
     }
 
@@ -55,8 +61,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             result = run(Path(folder, "run.db"), options.turns, budget, options.checkpoints)
         print(result, flush=True)
-        allowed = max(MOST_TIMES_THE_HISTORY, result["of which frames in use"] + 1)
-        failed |= result["times the history"] > allowed or not result["every original comes back"]
+        is_exact = result["every original comes back"] and result["a restart sends the same"]
+        failed |= result["at most"] > MOST_TIMES_THE_HISTORY or not is_exact
     return failed
 
 

@@ -13,10 +13,11 @@ from snapframes.archive.encoding import MALFORMED, frame_names, segment_names, u
 from snapframes.archive.retention import remove_if_idle
 from snapframes.archive.store import PASSES, Store, present
 from snapframes.errors import ArchiveError
-from snapframes.transcript.message import Json
+from snapframes.transcript.message import Json, Message
 
 # Passes that a later one has replaced keep their frames, newest first, within this many bytes for each character of
-# the history. With the originals, that aims at an archive under three times its history (`benchmarks/archive_size.py`).
+# the history, and a pass with more than that stores its new frames by columns. With the originals, that aims at an
+# archive under three times its history (`benchmarks/archive_size.py`).
 _BYTES_PER_CHAR = 1.5
 _LEAST_BYTES = 2_000_000
 # A branch that has had no pass for so long, while others have, is taken to be abandoned.
@@ -68,13 +69,13 @@ class Drawings:
     def were_any_dropped(self) -> bool:
         return self._store.get(self._conversation, [_MARKER]) != [None]
 
-    def drop_spare(self, held: set[str], history_chars: int) -> None:
+    def drop_spare(self, held: set[str], most_bytes: float) -> None:
         """`held` names the objects that the store has. A failure is only a warning, since no history depends on it."""
         if self._passes_until_next_try:
             self._passes_until_next_try -= 1
             return
         try:
-            self._drop_spare(held, max(_LEAST_BYTES, history_chars * _BYTES_PER_CHAR))
+            self._drop_spare(held, most_bytes)
         except ArchiveError as error:
             self._passes_until_next_try = _PASSES_BETWEEN_TRIES
             _logger.warning("old frames stay in the archive for now: %s", error)
@@ -98,6 +99,11 @@ class Drawings:
 
     def _read(self, wanted: Iterable[str]) -> Iterable[tuple[str, bytes]]:
         return present(self._store, self._conversation, list(wanted)).items()
+
+
+def allowance_bytes(history: Sequence[Message]) -> float:
+    """Return how many bytes of frames an archive may hold as they are, for this history."""
+    return max(_LEAST_BYTES, sum(len(part.text) for message in history for part in message.parts) * _BYTES_PER_CHAR)
 
 
 def _kept_segments(newest_first: Sequence[Outline], most_bytes: float) -> set[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import deflate
 
+from snapframes.archive.columns import by_columns, png_in
 from snapframes.archive.store import OBJECTS
 from snapframes.archive.upgrades import upgraded_pass, upgraded_segment
 from snapframes.frames.draw import Frame
@@ -76,10 +77,11 @@ def _json(value: Any, for_bytes: Callable[[bytes], object]) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=for_bytes)
 
 
-def segment_value(segment: Segment, put: Put) -> Json:
+def segment_value(segment: Segment, put: Put, *, as_columns: bool = False) -> Json:
     def piece_value(piece: Piece) -> Json:
         if isinstance(piece, Frame):
-            return {"frame": put(piece.png), **{name: getattr(piece, name) for name in _FRAME_FIELDS}}
+            stored = by_columns(piece) if as_columns else piece.png
+            return {"frame": put(stored), **{name: getattr(piece, name) for name in _FRAME_FIELDS}}
         return asdict(piece) if isinstance(piece, Attachment) else {"text": piece}
 
     return {
@@ -100,7 +102,7 @@ def frame_names(segment: Json) -> list[str]:
 def segment_from(value: Json, get: Get) -> Segment:
     def piece_from(piece: Json) -> Piece:
         if "frame" in piece:
-            return Frame(get(piece["frame"]), *(piece[name] for name in _FRAME_FIELDS))
+            return Frame(png_in(get(piece["frame"])), *(piece[name] for name in _FRAME_FIELDS))
         if "media" in piece:
             return Attachment(Media(**piece["media"]), piece["raw"], piece["format"])
         return str(piece["text"])

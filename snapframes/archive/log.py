@@ -14,7 +14,7 @@ from dataclasses import replace
 from itertools import groupby, takewhile
 from typing import Any
 
-from snapframes.archive.drawings import Drawings
+from snapframes.archive.drawings import Drawings, allowance_bytes
 from snapframes.archive.encoding import (
     MALFORMED,
     frame_names,
@@ -27,10 +27,11 @@ from snapframes.archive.encoding import (
     segment_value,
     unpacked,
 )
+from snapframes.archive.memory import MemoryStore
 from snapframes.archive.store import OBJECTS, PASSES, Store, present
 from snapframes.errors import ArchiveError, InputError
 from snapframes.plan.state import Chunk, Pass, Segment
-from snapframes.transcript.message import Json, Kind, Message, agreeing_length
+from snapframes.transcript.message import Json, Kind, Message, agreeing_length, history_digest
 from snapframes.wire.formats import CODECS
 
 DEFAULT_CONVERSATION = "default"
@@ -43,6 +44,8 @@ _SPARE_CHUNKS = 256
 # Each pass lists all its chunks. So that frequent passes do not fill the archive with those lists, a run of this many
 # short chunks is stored once more, as one. That one is not short, so no message is stored a third time.
 _CROWDED_CHUNKS, _SHORT_CHUNK_MESSAGES = 32, 16
+# The last entries always stay, so that a reader finds those that it has just listed. Others go a batch at a time.
+_NEWEST_ENTRIES, _CHECKPOINTS_AT_ONCE = 8, 16
 
 # A chunk's name, and by how much a message's index in it exceeds its index in the history.
 _Place = tuple[str, int]
@@ -85,13 +88,15 @@ class Log:
         self._damaged: set[str] = set()
         # Chunks that are in memory because we wrote them, and were never read back.
         self._unverified: set[str] = set()
+        self._may_remove = True
 
     def refresh(self) -> None:
         """Takes in what other workers have written or deleted. A pass that cannot be read is left out."""
         names = self._store.names(self.conversation, PASSES)
         if names == list(self._entries):
             return
-        if not self._entries.keys() <= set(names):
+        # Checkpoints may go, but the first entry only with its conversation.
+        if self._entries and next(iter(self._entries)) not in names:
             self._whole, self._other, self._segment_names, self._chunks = None, None, {}, {}
         new = [name for name in names if name not in self._entries]
         # One that was listed and is not there has been pruned since.
@@ -176,7 +181,10 @@ class Log:
             if hollow != name:
                 self._store.remove(self.conversation, [hollow])
         else:
-            self._drawings.drop_spare(held, sum(len(part.text) for message in messages for part in message.parts))
+            self._drawings.drop_spare(held, allowance_bytes(messages))
+            if not made.reason and self._drop_old_checkpoints(made, messages):
+                self.refresh()
+                return replace(made, sequence=list(self._entries).index(name) + 1) if name in self._entries else made
         return made
 
     def notes(self, topic: str) -> Iterator[Any]:
@@ -194,6 +202,29 @@ class Log:
         number = _next_number(self._store.names(self.conversation, f"{topic}/"))
         self._store.put(self.conversation, {f"{topic}/{number:08}": packed(value)})
 
+    def _drop_old_checkpoints(self, made: Pass, messages: Sequence[Message]) -> bool:
+        """Remove the entries that only repeat an earlier pass for a start of this history. Return whether any went."""
+        firsts: dict[str, Pass] = {}
+        repeats: dict[str, Pass] = {}
+        for name, entry in list(self._entries.items())[:-_NEWEST_ENTRIES]:
+            if entry and (entry.reader, entry.model, entry.branch) == (made.reader, made.model, made.branch):
+                first = firsts.setdefault(entry.ref, entry)
+                if first is not entry and not entry.reason and first.tail == entry.tail:
+                    repeats[name] = entry
+        if not self._may_remove or len(repeats) < _CHECKPOINTS_AT_ONCE:
+            return False
+        # Only the newest are compared, so that those which must stay are not weighed again on every turn for ever.
+        newest = list(repeats.items())[-2 * _CHECKPOINTS_AT_ONCE :]
+        spare = [name for name, entry in newest if history_digest(messages[: entry.seen]) == entry.digest]
+        if len(spare) < _CHECKPOINTS_AT_ONCE:
+            return False
+        try:
+            self._store.remove(self.conversation, spare)
+        except ArchiveError as error:
+            self._may_remove = False
+            _logger.warning("old checkpoints stay in the archive: %s", error)
+        return True
+
     def _write(
         self, made: Pass, messages: Sequence[Message], envelope: Json, earlier: Pass | None, typed: Typed | None
     ) -> tuple[str, Pass]:
@@ -201,13 +232,17 @@ class Log:
         objects: dict[str, bytes] = {}
         names: dict[int, tuple[Segment, str]] = {}
 
+        # Memory is not worth the time that this takes.
+        is_durable = not isinstance(self._store, MemoryStore)
+        as_columns = is_durable and sum(len(frame.png) for frame in made.frames) > allowance_bytes(messages)
+
         def put(data: bytes) -> str:
             objects[name := object_name(data)] = data
             return name
 
         def name_of(segment: Segment) -> str:
             known = self._segment_names.get(id(segment))
-            names[id(segment)] = known or (segment, put(packed(segment_value(segment, put))))
+            names[id(segment)] = known or (segment, put(packed(segment_value(segment, put, as_columns=as_columns))))
             return names[id(segment)][1]
 
         chunks: list[Chunk] = []

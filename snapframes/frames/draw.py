@@ -23,12 +23,15 @@ class Frame:
     tokens: int
     shape: str = field(default="", compare=False)
     shape_version: int = field(default=0, compare=False)
+    # The height of a row of text, or 0 if that is not known.
+    pitch_px: int = field(default=0, compare=False, repr=False)
 
 
 def draw(pages: Sequence[Page], atlas: Atlas) -> list[Frame]:
     def frame(page: Page) -> Frame:
         png = encode_png(scanlines(page, atlas), page.width, atlas.shape.ink_bits)
-        return Frame(png, page.width, page.height, page.tokens, atlas.shape.name, atlas.shape.version)
+        shape = atlas.shape
+        return Frame(png, page.width, page.height, page.tokens, shape.name, shape.version, shape.pitch_px)
 
     threads = min(len(pages), os.cpu_count() or 1, _MOST_THREADS)
     if threads < 2:
