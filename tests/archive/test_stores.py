@@ -9,6 +9,7 @@ import pytest
 
 from snapframes import ArchiveError, InputError
 from snapframes.archive import drawings
+from snapframes.archive.columns import png_in
 from snapframes.archive.encoding import unpacked
 from snapframes.archive.log import DamagedError
 from tests.archive.runs import log_of, long_talk, stored, worker
@@ -57,7 +58,7 @@ def test_old_frames_are_dropped_and_the_last_pass_is_still_sent_as_it_was(connec
     for _ in range(4):
         last = compactor.compact(talk.rounds(10, 1500).body())
         drawn |= {frame.png for frame in last.frames}
-    held = {data for data in stored(connect()).values() if data.startswith(b"\x89PNG")}
+    held = {png_in(data) for data in stored(connect()).values() if data.startswith((b"\x89PNG", b"cols"))}
     assert {frame.png for frame in last.frames} <= held < drawn
     assert worker(connect()).compact(talk.body()).request == last.request
     assert connect().restore() == talk.body()
