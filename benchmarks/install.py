@@ -1,8 +1,9 @@
-"""Installs the wheel, the source distribution and a git URL, each in a clean environment, and runs the main job.
+"""Installs the wheel, a git URL and the source distribution, each in a clean environment, and runs the main commands.
 
-    python benchmarks/install.py [--python PATH]
+    python -m benchmarks.install [--python PATH] [--source wheel]
 
-It builds what is committed, outside the checkout, and needs git and a package index.
+It builds what is committed, outside the checkout, and needs git and a package index. `compact` and `savings` run with
+no extra. Then the `proxy` extra is added, and the proxy compacts a request on its way to the loopback server.
 """
 
 import argparse
@@ -11,61 +12,82 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
+
+from tests.loopback import Loopback, clients
 
 ROOT = Path(__file__).absolute().parent.parent
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+SOURCES = ("wheel", "git", "sdist")
+MODEL, BUDGET = "claude-opus-5", 30_000
+EXAMPLE = ROOT / "examples" / "transcript.json"
 
 
-def run(*command, folder):
-    return subprocess.run([*map(str, command)], cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+def run(*command):
+    return subprocess.run([*map(str, command)], check=True, stdout=subprocess.PIPE).stdout
 
 
-def environment(python, folder, name, *packages):
-    run(python, "-m", "venv", name, folder=folder)
-    run(folder / name / SCRIPTS / "python", "-m", "pip", "install", "-q", *packages, folder=folder)
-    return folder / name / SCRIPTS
+def environment(python, folder, requirement):
+    """Make the environment or add to it, and return the folder of its programs."""
+    run(python, "-m", "venv", folder)
+    run(folder / SCRIPTS / "python", "-m", "pip", "install", "-q", "--no-compile", requirement)
+    return folder / SCRIPTS
+
+
+def built(python, folder):
+    """Return the address of each source."""
+    run("git", "clone", "-q", ROOT, "clone")
+    run(environment(python, folder / "builder", "build") / "python", "-m", "build", "-o", "dist", "clone")
+    wheel, sdist = (next(folder.glob(f"dist/*{suffix}")).as_uri() for suffix in (".whl", ".tar.gz"))
+    return {"wheel": wheel, "git": f"git+{(folder / 'clone').as_uri()}", "sdist": sdist}
+
+
+def check_compact(command, shape):
+    options = ["--model", MODEL, "--budget", BUDGET, "--shape", shape, "--out", "-", "--json"]
+    report = json.loads(run(command, "compact", EXAMPLE, *options))
+    assert report["frames"] and report["tokens_after"] <= BUDGET
+    return f"compact, {shape}: {report['frames']} frames, {report['tokens_after']:,} tokens"
+
+
+def check_savings(command):
+    total = json.loads(run(command, "savings", EXAMPLE, "--model", MODEL, "--budget", BUDGET, "--json"))["total"]
+    assert 0 < total["dollars_after"] != total["dollars_before"]
+    return f"savings: ${total['dollars_before']:.2f} before, ${total['dollars_after']:.2f} after"
+
+
+def check_proxy(command, archive):
+    body = json.loads(EXAMPLE.read_bytes())
+    with Loopback() as server:
+        options = ["--port", "0", "--upstream", server.url, "--budget", str(BUDGET), "--archive", archive]
+        with subprocess.Popen([command, "proxy", *options], stdout=subprocess.PIPE, text=True) as proxy:
+            try:
+                address = proxy.stdout.readline().split()[-1]
+                with clients.build("anthropic", address, False, timeout=120) as client:
+                    client.messages.create(**body | {"model": MODEL, "max_tokens": 100})
+            finally:
+                proxy.terminate()
+    (request,) = server.requests
+    assert request.prompt.images and request.usage.input_tokens <= BUDGET
+    return f"proxy: {len(request.prompt.images)} frames, {request.usage.input_tokens:,} tokens"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--python", default=sys.executable)
-    python = parser.parse_args().python
-    with tempfile.TemporaryDirectory() as temporary:
+    parser.add_argument("--source", choices=SOURCES, action="append")
+    options = parser.parse_args()
+    # With it, the installed command would run the checkout's code.
+    os.environ.pop("PYTHONPATH", None)
+    with tempfile.TemporaryDirectory() as temporary, chdir(temporary):
         folder = Path(temporary)
-        run("git", "clone", "-q", ROOT, "clone", folder=folder)
-        run(
-            environment(python, folder, "builder", "build") / "python",
-            "-m",
-            "build",
-            "-o",
-            "dist",
-            "clone",
-            folder=folder,
-        )
-        sources = {
-            "wheel": next(folder.glob("dist/*.whl")),
-            "sdist": next(folder.glob("dist/*.tar.gz")),
-            "git": f"git+{ROOT.as_uri()}",
-        }
-        for name, source in sources.items():
-            command = environment(python, folder, name, source) / "snapframes"
-            for shape in ("classic", "dense"):
-                options = [
-                    "--model",
-                    "claude-opus-5",
-                    "--budget",
-                    "30000",
-                    "--shape",
-                    shape,
-                    "--out",
-                    f"{name}-{shape}.json",
-                ]
-                report = json.loads(
-                    run(command, "compact", "clone/examples/transcript.json", *options, "--json", folder=folder)
-                )
-                assert report["frames"] and report["tokens_after"] <= 30_000
-                print(f"{name}, {shape}: {report['frames']} frames, {report['tokens_after']:,} tokens")
+        addresses = built(options.python, folder)
+        for name in options.source or SOURCES:
+            command = environment(options.python, folder / name, f"snapframes @ {addresses[name]}") / "snapframes"
+            results = [check_compact(command, "classic"), check_compact(command, "dense"), check_savings(command)]
+            environment(options.python, folder / name, f"snapframes[proxy] @ {addresses[name]}")
+            for result in (*results, check_proxy(command, f"{name}.db")):
+                print(f"{name}, {result}", flush=True)
 
 
 if __name__ == "__main__":

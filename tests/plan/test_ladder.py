@@ -1,15 +1,14 @@
 """History is drawn smaller before any is deleted."""
 
-import json
 import random
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
 from snapframes import Compactor, count_tokens, profile_for
 from snapframes.frames.shapes import SHAPE_NAMES
-from snapframes.profiles.files import profile_json
 from tests.histories import Talk, prose, text_of
 
 MODEL = "claude-opus-5"
@@ -73,14 +72,11 @@ def test_each_reader_has_its_lowest_rung(model, lowest):
     assert set(planned(0.06, model).shapes) == {lowest}
 
 
-def test_a_profile_saved_by_the_first_release_keeps_its_one_shape(tmp_path):
-    saved = json.loads(profile_json(profile_for(MODEL)))
-    (tmp_path / "new.json").write_text(json.dumps(saved))
-    del saved["ladder"]
-    (tmp_path / "old.json").write_text(json.dumps(saved | {"snapframes_profile": 1}))
-    assert profile_for(tmp_path / "new.json") == profile_for(MODEL)
-    assert profile_for(tmp_path / "old.json") == replace(profile_for(MODEL), ladder=())
-    assert set(planned(0.2, tmp_path / "old.json").shapes) == {"classic"}
+def test_a_profile_saved_by_the_first_release_keeps_its_one_shape():
+    first, second = (Path(__file__).parents[1] / f"fixtures/profile-v{version}.json" for version in (1, 2))
+    assert profile_for(first) == replace(profile_for(second), ladder=())
+    assert set(planned(0.2, first).shapes) == {"classic"}
+    assert "dense" in planned(0.2, second).shapes
 
 
 def test_the_record_says_which_frames_are_small():
