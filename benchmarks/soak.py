@@ -57,6 +57,10 @@ class Figures:
     cached_share: float
     # The least new history between two threshold passes, as a share of the budget.
     least_growth: float
+    # Passes that came after less than `LEAST_GROWTH_SHARE` of new history. The budgeter allows that only to put off
+    # the first removal, so none may follow a pass that has removed anything.
+    crowded: int
+    crowded_after_removal: int
     peak_share: float
     signed_replies: int
     parallel_replies: int
@@ -68,7 +72,7 @@ class Figures:
             "not exactly one overflow": self.overflows == 1,
             "a cache miss without a pass": self.misses == 0,
             "too little served from the cache": self.cached_share >= LEAST_CACHED_SHARE,
-            "too little between passes": self.least_growth >= LEAST_GROWTH_SHARE,
+            "too little between passes that remove history": self.crowded_after_removal == 0,
             "a request above the budget": self.peak_share <= 1,
             "no thinking or no parallel calls": self.signed_replies and self.parallel_replies,
         }
@@ -104,12 +108,14 @@ def _scripted(setup):
 
 
 def _life(setup, url, archive, history, turns):
-    """The history, and the reason for each pass by its turn."""
+    """Return the history and, by its turn, the reason for each pass and whether any history is removed."""
     logging.getLogger("snapframes").setLevel(logging.ERROR)
     format, passes = setup.format, {}
-    compactor = snapframes.Compactor(
-        MODELS[format], setup.budget, archive, after_pass=lambda report: passes.update({turn: report.reason})
-    )
+
+    def note(report):
+        passes[turn] = report.reason, bool(report.lost_chars)
+
+    compactor = snapframes.Compactor(MODELS[format], setup.budget, archive, after_pass=note)
     with closing(clients.build(format, url, False)) as client:
         sender = wrap(client, compactor) if setup.host == "keeps" else client
         for turn in turns:
@@ -191,14 +197,15 @@ def _figures(setup, requests, passes):
     answered = [request for request in requests if request.usage]
     usage = [request.usage for request in answered]
     unpassed = (turn for turn in range(1, len(usage)) if turn not in passes)
-    spans = [(a, b) for a, b in pairwise(sorted(passes)) if passes[a] == passes[b] == "threshold"]
+    spans = [(a, b) for a, b in pairwise(sorted(passes)) if passes[a][0] == passes[b][0] == "threshold"]
 
     def size_after(turn):
         """The next request as it would be without a pass, which the server never sees."""
         results = len(answered[turn].reply.calls) * four_bytes_a_token(_output(setup, turn))
         return usage[turn].input_tokens + usage[turn].output_tokens + results
 
-    growth = [size_after(b - 1) - usage[a].input_tokens for a, b in spans]
+    growth = {a: (size_after(b - 1) - usage[a].input_tokens) / setup.budget for a, b in spans}
+    crowded = [turn for turn, share in growth.items() if share < LEAST_GROWTH_SHARE]
     return Figures(
         turns=len(answered),
         invalid=sum(bool(request.rejected) for request in requests),
@@ -206,7 +213,9 @@ def _figures(setup, requests, passes):
         passes=len(passes),
         misses=sum(usage[turn].cached_tokens < usage[turn - 1].input_tokens for turn in unpassed),
         cached_share=sum(u.cached_tokens for u in usage) / sum(u.input_tokens for u in usage),
-        least_growth=min(growth, default=0) / setup.budget,
+        least_growth=min(growth.values(), default=0),
+        crowded=len(crowded),
+        crowded_after_removal=sum(passes[turn][1] for turn in crowded),
         peak_share=max(u.input_tokens for u in usage) / setup.budget,
         signed_replies=sum(bool(request.reply.thinking) for request in answered),
         parallel_replies=sum(len(request.reply.calls) > 1 for request in answered),
@@ -226,14 +235,14 @@ def main():
     parser.add_argument("--format", choices=FORMATS, action="append")
     parser.add_argument("--host", choices=HOSTS, action="append")
     options = parser.parse_args()
-    print("| Format | Host | Turns | Invalid | Passes | Misses | Cached | Least growth | Peak | Result |")
-    print("|---" * 10 + "|")
+    print("| Format | Host | Turns | Invalid | Passes | Misses | Cached | Crowded | Least growth | Peak | Result |")
+    print("|---" * 11 + "|")
     failed = False
     for format in options.format or FORMATS:
         for host in options.host or HOSTS:
             with tempfile.TemporaryDirectory() as folder:
                 f = soak(Setup(format, host, options.turns, options.budget, seed=options.seed), folder, _in_new_process)
-            shares = f"{f.cached_share:.1%} | {f.least_growth:.1%} | {f.peak_share:.1%}"
+            shares = f"{f.cached_share:.1%} | {f.crowded} | {f.least_growth:.1%} | {f.peak_share:.1%}"
             result = "; ".join(f.failures) or "ok"
             print(
                 f"| {format} | {host} | {f.turns} | {f.invalid} | {f.passes} | {f.misses} | {shares} | {result} |",
