@@ -31,6 +31,7 @@ from snapframes.policies.triggers import Amount, Trigger
 from snapframes.profiles.profile import Profile
 from snapframes.profiles.resolve import Model, profile_for
 from snapframes.summary.summarizer import Summarizer, summarizer_for
+from snapframes.tokens.meter import checked_count
 from snapframes.transcript.message import Json
 from snapframes.wire.bills import billed_input_tokens
 from snapframes.wire.calls import WireCall, calls_in, read_call
@@ -329,7 +330,8 @@ class Compactor:
         size, scale = result.receipt.size, state.ledger.corrections.scale
         if size is None or size.tokens < self._settings.sizes(result.report.budget)[0] * _ASK_COUNTER_FROM:
             return result
-        state.ledger.corrections = state.ledger.corrections.after_bill(size, self._request_counter(result.request))
+        counted = checked_count("request_counter", self._request_counter(result.request))
+        state.ledger.corrections = state.ledger.corrections.after_bill(size, round(counted))
         state.store_corrections()
         if state.ledger.corrections.scale == scale:
             return result

@@ -117,11 +117,18 @@ def _sample(stream: IO[bytes]) -> bytes:
     """Return the file's opening, and where it first leaves ASCII. Nothing between tells one encoding from another."""
     stream.seek(0)
     opening = stream.read(_PIECE_BYTES)
-    pieces = iter(lambda: stream.read(_PIECE_BYTES), b"")
-    telling = next((piece for piece in pieces if not piece.isascii()), b"") if opening.isascii() else b""
+    telling = _next_beyond_ascii(stream) if opening.isascii() else b""
     sample = opening + telling + stream.read(_PIECE_BYTES)
     # The library rules out UTF-16 that stops after the first half of a pair of surrogates.
     return sample + stream.read(2) if any(0xD8 <= byte <= 0xDB for byte in sample[-2:]) else sample
+
+
+def _next_beyond_ascii(stream: IO[bytes]) -> bytes:
+    """Read up to the end of the next piece that is not ASCII, and return that piece."""
+    chunks = iter(lambda: stream.read(_CHUNK_BYTES), b"")
+    stream.seek(-len(next((chunk for chunk in chunks if not chunk.isascii()), b"")), io.SEEK_CUR)
+    pieces = iter(lambda: stream.read(_PIECE_BYTES), b"")
+    return next((piece for piece in pieces if not piece.isascii()), b"")
 
 
 def _refuse_binary(sample: bytes, mime_type: str | None, name: str) -> None:

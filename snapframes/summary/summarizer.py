@@ -129,7 +129,8 @@ class Author:
             text: object = self._summarizer._function(prompt)
         # The function is the user's, and may raise anything.
         except Exception as error:
-            raise provider_error(error, self.name) from error
+            failure = provider_error(error, self.name).failure
+            raise ProviderError(f"the `summarizer` hook {self.name} raised {error!r:.400}", failure) from error
         if text is not None and not isinstance(text, str):
             raise ProviderError(f"{self.name} must return a string, not {type(text).__name__}")
         return Reply(text or "", (), Outcome.COMPLETE, None, [])

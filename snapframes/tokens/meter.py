@@ -48,10 +48,13 @@ def total(sizes: Iterable[Size]) -> Size:
 def _counted(counter: Callable[[str], int], text: str) -> float:
     if not callable(counter):
         raise InputError(f"counter must be a function from a text to its number of tokens, not {counter!r:.60}")
-    tokens = named_hook("counter", counter)(text)
+    return checked_count("counter", named_hook("counter", counter)(text))
+
+
+def checked_count(hook_name: str, tokens: object) -> float:
     if not (isinstance(tokens, numbers.Real) and 0 <= float(tokens) < math.inf):
         raise InputError(
-            f"counter must return a number of tokens, not {tokens!r:.60}; for a list of them, use its len()"
+            f"{hook_name} must return a number of tokens, not {tokens!r:.60}; for a list of them, use its len()"
         )
     return float(tokens)
 

@@ -60,3 +60,18 @@ def test_an_exception_that_takes_no_attributes_is_named_too():
 
     with pytest.raises(FrozenError, match="`counter` hook"):
         snapframes.count_tokens("Hello", MODEL, counter=counter)
+
+
+def test_a_summariser_that_raises_is_named_with_its_exception():
+    def condense(prompt):
+        raise KeyError("mine")
+
+    report = Compactor(MODEL, 8000, policy="summary,shake", summarizer=condense).compact(BODY).report
+    assert "the `summarizer` hook condense raised KeyError('mine')" in report.warnings[0]
+
+
+@pytest.mark.parametrize("count", [None, "12000", [1, 2], float("nan"), -1])
+@pytest.mark.parametrize("name", ["counter", "request_counter"])
+def test_a_counter_that_gives_no_count_is_named(name, count):
+    with pytest.raises(snapframes.InputError, match=f"^{name} must return a number"):
+        Compactor(MODEL, 12_000, trigger=1.0, **{name: lambda _: count}).compact(BODY)
