@@ -1,3 +1,5 @@
 from snapframes.cli import main
 
-main()
+# A worker process loads this file too.
+if __name__ == "__main__":
+    main()

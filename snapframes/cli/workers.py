@@ -1,17 +1,16 @@
-"""Runs calls in worker processes, since planning holds the interpreter lock. Only the parent answers Ctrl-C.
+"""Runs calls in worker processes, since planning holds the interpreter lock.
 
-The pools are Pebble's: the standard library's and loky's wait for ever if a worker dies while it sends its result. Each
-has one worker, because the workers of a pool share a pipe, which such a death would leave unusable for the others.
+The pool is AnyIO's. The standard library's and loky's wait for ever if a worker dies while it sends its result.
 """
 
-import multiprocessing
 import os
-import signal
 from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from typing import Any, TypeVar
+from concurrent.futures import as_completed
+from contextlib import suppress
+from typing import TypeVar
 
-from pebble import ProcessExpired, ProcessPool
+from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
+from anyio.from_thread import start_blocking_portal
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -29,45 +28,15 @@ def in_parallel(
     calls: Mapping[Key, Callable[[], Value]], count: int
 ) -> Generator[tuple[Key, Value | None], None, None]:
     """Give the values as they come, and None for a call whose worker died. Closing it stops the workers."""
-    waiting = list(calls.items())[::-1]
-    pools: list[ProcessPool] = []
-    busy: dict[Future[Value], tuple[Key, ProcessPool]] = {}
-
-    def give_next(pool: ProcessPool) -> None:
-        key, call = waiting.pop()
-        busy[pool.schedule(call)] = key, pool
-
-    try:
-        while waiting or busy:
-            while waiting and len(busy) < count:
-                pools.append(_started_pool())
-                give_next(pools[-1])
-            future = wait(busy, return_when=FIRST_COMPLETED).done.pop()
-            key, pool = busy.pop(future)
-            try:
-                value = future.result()
-            except (ProcessExpired, BrokenExecutor):
-                pool.stop()  # type: ignore[no-untyped-call]
-                yield key, None
-                continue
-            if waiting:
-                give_next(pool)
-            yield key, value
-    finally:
-        for pool in pools:
-            pool.stop()  # type: ignore[no-untyped-call]
-        for pool in pools:
-            pool.join()
+    with start_blocking_portal() as portal:
+        limiter = portal.call(CapacityLimiter, count)
+        keys = {portal.start_task_soon(_in_a_worker, call, limiter): key for key, call in calls.items()}
+        for future in as_completed(keys):
+            yield keys.pop(future), future.result()
 
 
-def _started_pool() -> ProcessPool:
-    # Forking is not safe once a thread has started, and Windows has none.
-    context: Any = multiprocessing.get_context("spawn")
-    pool = ProcessPool(1, context=context)
-    # A process that is started while Ctrl-C is ignored ignores it from its first instruction on.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        pool.schedule(int)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    return pool
+async def _in_a_worker(call: Callable[[], Value], limiter: CapacityLimiter) -> Value | None:
+    # Ctrl-C reaches the workers too, but only the parent answers it.
+    with suppress(BrokenWorkerProcess, KeyboardInterrupt):
+        return await to_process.run_sync(call, cancellable=True, limiter=limiter)
+    return None
