@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 import chardet
@@ -27,6 +27,7 @@ _NOT_TEXT = {
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
 # The sample is short, since one stray byte in it rules UTF-8 out for the whole file.
 _PIECE_BYTES = 128
+_PLACES = 8
 _CHUNK_BYTES = 1 << 16
 
 
@@ -114,21 +115,27 @@ def text_of(data: bytes, name: str) -> str:
 
 
 def _sample(stream: IO[bytes]) -> bytes:
-    """Return the file's opening, and where it first leaves ASCII. Nothing between tells one encoding from another."""
+    """Return the file's opening, and a passage with much outside ASCII, since ASCII reads alike in all encodings."""
     stream.seek(0)
     opening = stream.read(_PIECE_BYTES)
-    telling = _next_beyond_ascii(stream) if opening.isascii() else b""
-    sample = opening + telling + stream.read(_PIECE_BYTES)
+    if opening.isascii():
+        _, start = max(islice(_pieces_beyond_ascii(stream), _PLACES), default=(0, len(opening)))
+        stream.seek(start)
+    sample = opening + stream.read(2 * _PIECE_BYTES)
     # The library rules out UTF-16 that stops after the first half of a pair of surrogates.
     return sample + stream.read(2) if any(0xD8 <= byte <= 0xDB for byte in sample[-2:]) else sample
 
 
-def _next_beyond_ascii(stream: IO[bytes]) -> bytes:
-    """Read up to the end of the next piece that is not ASCII, and return that piece."""
-    chunks = iter(lambda: stream.read(_CHUNK_BYTES), b"")
-    stream.seek(-len(next((chunk for chunk in chunks if not chunk.isascii()), b"")), io.SEEK_CUR)
-    pieces = iter(lambda: stream.read(_PIECE_BYTES), b"")
-    return next((piece for piece in pieces if not piece.isascii()), b"")
+def _pieces_beyond_ascii(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
+    """Yield how many bytes of a piece are not ASCII, and its place. Only after ASCII is it sure to open a character."""
+    follows_ascii = True
+    while chunk := stream.read(_CHUNK_BYTES):
+        size = len(chunk) if chunk.isascii() else _PIECE_BYTES
+        for start in range(0, len(chunk), size):
+            piece = chunk[start : start + size]
+            if follows_ascii and not piece.isascii():
+                yield sum(byte > 127 for byte in piece), stream.tell() - len(chunk) + start
+            follows_ascii = piece.isascii()
 
 
 def _refuse_binary(sample: bytes, mime_type: str | None, name: str) -> None:

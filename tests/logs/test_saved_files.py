@@ -226,6 +226,21 @@ def test_a_stray_byte_does_not_change_how_the_rest_is_read(text, stray):
     assert source.warnings == (f"bytes that are not UTF-8, the first on line {line}, were read as U+FFFD",)
 
 
+def test_a_stray_byte_before_all_else_outside_ascii_does_not_change_the_rest():
+    plain = "All of the tests passed.\n" * 20
+    source = load(plain.encode() + b"caf\xe9 " + f"{plain}It’s done → Größe.\n".encode())
+    assert source.document.text == f"{plain}caf\ufffd {plain}It’s done → Größe.\n"
+    assert source.warnings == ("bytes that are not UTF-8, the first on line 21, were read as U+FFFD",)
+
+
+@pytest.mark.parametrize(("letter", "encoding"), [("é", "utf-8"), ("日", "utf-8"), ("😀", "utf-8"), ("é", "cp1252")])
+def test_a_files_only_letter_outside_ascii_may_stand_anywhere(letter, encoding):
+    plain = "All of the tests passed. " * 16
+    for place in range(len(plain)):
+        text = plain[:place] + letter + plain[place:]
+        assert saved_text.text_of(text.encode(encoding), "file") == text
+
+
 def test_a_stray_byte_does_not_break_its_record():
     log = LOG.replace("Please mend it.", "Grüße. " * 99 + "STRAY").encode().replace(b"STRAY", b"\xff")
     assert ("user", "Grüße. " * 99 + "\ufffd") in said(load(log))
