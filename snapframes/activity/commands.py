@@ -40,7 +40,9 @@ _UNFINISHED = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _EXIT_ZERO = re.compile(r'(?:<returncode>|[Ee]xit [Cc]ode:? |exited with code |"exit_code": ?)0\b')
-_TELLING = re.compile(r"error|fail|fatal|exception|denied|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE)
+_TELLING = re.compile(
+    r"error|fail|fatal|exception|denied|rejected|not found|no such|cannot|panic|passed|\bok\b", re.IGNORECASE
+)
 _FAILED_COUNT = re.compile(r"\b[1-9]\d* failed\b")
 _PLAIN_PATH = re.compile(r"(?!/dev/|-)[^$*?{}`<>&\n]*[^\W_]")
 _HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w++)["']?[^\n]*+)(?:\n.*?(?:^\2$|\Z))?""", re.DOTALL | re.MULTILINE)
@@ -137,4 +139,6 @@ def telling_line(output: str) -> str:
     telling = [line for line in lines if _TELLING.search(line)]
     # A runner may count what failed, and then something else that passed.
     counts = [line for line in telling[-3:] if _FAILED_COUNT.search(line)]
-    return next(reversed(counts or telling or lines), "")
+    # Go ends with a bare FAIL, and names the test earlier.
+    named = [line for line in telling if line.startswith("--- FAIL")] if lines[-1:] == ["FAIL"] else []
+    return next(reversed(counts or named or telling or lines), "")

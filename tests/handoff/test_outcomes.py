@@ -120,3 +120,18 @@ def test_the_shape_holds_under_a_policy_without_frames():
         drawn[shape] = Compactor(model, policy="window", shape=shape).hand_off(body, frames=True).to_json()
         assert drawn[shape] == hand_off(body, model=model, frames=True, shape=shape).to_json()
     assert drawn["classic"] != drawn["dense"]
+
+
+@pytest.mark.parametrize(
+    ("output", "why"),
+    [
+        ("--- FAIL: TestSum (0.00s)\n    a_test.go:9: got 3\nFAIL\nFAIL\texample/a\t0.1s\nFAIL", "--- FAIL: TestSum"),
+        (
+            "Exit code 1\nThe tool use was rejected.\n\nNote: the next message may say why.",
+            "The tool use was rejected.",
+        ),
+    ],
+)
+def test_a_failed_command_comes_with_the_line_that_says_why(output, why):
+    (entry,) = hand_off(talk_of(("go test ./...", output)).body()).failed_commands
+    assert entry.detail.startswith(why)
