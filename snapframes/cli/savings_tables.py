@@ -29,7 +29,8 @@ def print_savings(total: Json, documents: Mapping[str, Json], files_given: int) 
     _print_total(total)
     print_paragraph("Shaking alone draws no frames, and removes history to stay as small as the defaults.")
     click.echo()
-    for paragraph in filter(None, (_verdict(total), _method(total, documents, files_given), _advice(total))):
+    method = _method(total, documents, files_given)
+    for paragraph in filter(None, (_verdict(total), _unfit(total, documents), method, _check(total), _advice(total))):
         print_paragraph(paragraph)
 
 
@@ -77,11 +78,19 @@ def _verdict(total: Json) -> str:
         verdict = f"The proxy's defaults would have saved {money(before - after)} of {money(before)}."
     else:
         verdict = f"The proxy's defaults would have cost {money(after - before)} more, on a bill of {money(before)}."
-    if not (defaults["passes"] or defaults["unfit_turns"]):
-        verdict = "The proxy's defaults would have changed nothing: every request fitted, and no pass would have paid."
-    if defaults["unfit_turns"]:
-        verdict += f" {counted(defaults['unfit_turns'], 'request')} could not fit the budget and went out unchanged."
+    if not defaults["passes"]:
+        why = "" if defaults["unfit_turns"] else ": every request fitted, and no pass would have paid"
+        verdict = f"The proxy's defaults would have changed nothing{why}."
     return verdict
+
+
+def _unfit(total: Json, documents: Mapping[str, Json]) -> str:
+    if not (turns := total["ways"][DEFAULTS]["unfit_turns"]):
+        return ""
+    unfit = (document for document in documents.values() if document["ways"][DEFAULTS]["unfit_turns"])
+    fixed = max(omitted["fixed_tokens"] for document in unfit for omitted in document["omitted"])
+    cause = f" The bills show up to {fixed:,} tokens, such as the system prompt and tools, that no pass can shrink."
+    return f"{counted(turns, 'request')} could not fit the budget and went out unchanged.{cause if fixed else ''}"
 
 
 def _method(total: Json, documents: Mapping[str, Json], files_given: int) -> str:
@@ -89,17 +98,20 @@ def _method(total: Json, documents: Mapping[str, Json], files_given: int) -> str
     files = counted(files_given, "file")
     if len(documents) < files_given:
         files = f"{len(documents):,} of {files}"
-    method = (
+    return (
         f"This is a simulation of {counted(total['ways'][AS_IT_WAS]['turns'], 'turn')} in {files}, at the list prices "
         f"of {models[0] if len(models) == 1 else counted(len(models), 'model')}. It assumes that the agent would have "
         "done the same with frames as with text."
     )
+
+
+def _check(total: Json) -> str:
     check = total["check"]
     if (error := error_in(check, "dollars")) is None:
-        return f"{method} There is no recorded usage for this model to check it against."
+        return "There is no recorded usage for this model to check it against."
     recorded = f"the usage recorded for {counted(check['turns'], 'turn')} comes to {money(check['recorded_dollars'])}"
     simulated = f"{money(check['simulated_dollars'])} ({signed_share(error)})"
-    return f"{method} As a check, {recorded}, and their simulation to {simulated}."
+    return f"As a check, {recorded}, and their simulation to {simulated}."
 
 
 def _advice(total: Json) -> str:

@@ -98,7 +98,9 @@ class Bill:
             return Charge(tokens, None)
         output = self._meter.messages(turn.reply).tokens if call.output_tokens is None else call.output_tokens
         # Reading frames is charged as output at the cost trigger's rate, which is an assumption.
-        reading = turn.report.frame_tokens * Trigger().read_cost if turn.report else 0
+        # Frames that the log already held are left out, since its own output tokens cover them.
+        drawn = turn.report.shapes.values() if turn.report else ()
+        reading = sum(use.tokens for use in drawn) * Trigger().read_cost
         input_cost = cached * prices.cache_read + (tokens - cached) * self._caching.new_input_price(prices)
         return Charge(tokens, (input_cost + (output + reading) * prices.output) / 1e6)
 

@@ -9,7 +9,7 @@ from snapframes import profile_for
 from snapframes.logs.source import load_source
 from snapframes.replay.runs import runs_of
 from snapframes.replay.savings import check_of, error_in, pooled_check, simulated
-from tests.cli.running import error_of, run, run_json, save
+from tests.cli.running import EXAMPLE, error_of, run, run_json, save
 from tests.histories import Talk
 from tests.replay.logs import START, Log
 
@@ -100,6 +100,17 @@ def test_a_pass_just_before_the_end_is_shown_as_a_loss():
 def test_a_request_that_cannot_fit_is_billed_as_it_came():
     total = savings(Log().rounds(3), "-b", "5k")
     assert total["ways"]["defaults"]["unfit_turns"] == 3 and total["dollars_after"] == total["dollars_before"]
+
+
+def test_a_budget_that_nothing_fits_is_explained():
+    said = " ".join(run("savings -b 5k", save("log.jsonl", Log().rounds(3).text())).stdout.split())
+    assert "would have changed nothing. 3 requests could not fit" in said and "that no pass can shrink" in said
+
+
+def test_frames_that_a_file_already_holds_cost_the_same_in_every_way():
+    run("compact -m claude-opus-5 -b 30k -o request.json", EXAMPLE)
+    total = run_json("savings request.json")["total"]
+    assert not total["ways"]["defaults"]["passes"] and total["dollars_after"] == total["dollars_before"]
 
 
 def test_it_says_that_it_is_a_simulation_and_why_nothing_changed():
