@@ -7,7 +7,7 @@ from snapframes.compaction.turn import Sending, Turn
 from snapframes.plan.exact_strings import strings_shares
 from snapframes.plan.planner import Plan
 from snapframes.plan.tuning import TUNING
-from snapframes.profiles.prices import prices_for
+from snapframes.profiles.prices import hour_write_price, prices_for
 from snapframes.transcript.message import Kind, Message
 
 
@@ -55,8 +55,11 @@ def _pays(turn: Turn, before: int, after: int, unchanged: int, frame_tokens: int
     else:
         cached = unchanged = 0
 
+    old_write, new_write = (
+        hour_write_price(prices) if turn.caches_for_an_hour else prices.cache_write for prices in (old, new)
+    )
     reading = frame_tokens * trigger.read_cost * new.output
-    without = cached * old.cache_read + (before - cached) * old.cache_write
-    rewrite = unchanged * new.cache_read + (after - unchanged) * new.cache_write + reading - without
+    without = cached * old.cache_read + (before - cached) * old_write
+    rewrite = unchanged * new.cache_read + (after - unchanged) * new_write + reading - without
     each_turn = before * old.cache_read - after * new.cache_read - reading
     return each_turn * turns_left > (rewrite * TUNING.return_on_rewrite if rewrite > 0 else rewrite)

@@ -71,6 +71,7 @@ def report_of(turn: Turn, decided: Decided, conversation: Conversation) -> Repor
         lost_attachments=max(0, _media(turn.history.messages) - _media(sending.messages) + len(frames)) if made else 0,
         blocks=_every_decision(turn, made, conversation),
         profile=settings.profile,
+        _rewrites_for_an_hour=edits_history and turn.caches_for_an_hour,
     )
 
 

@@ -9,7 +9,7 @@ from snapframes.compaction import sentences
 from snapframes.compaction.ledger import Receipt
 from snapframes.frames.draw import Frame
 from snapframes.plan.state import Decision, Edit, Segment, ShapeUse
-from snapframes.profiles.prices import prices_for
+from snapframes.profiles.prices import hour_write_price, prices_for
 from snapframes.profiles.profile import Profile
 from snapframes.summary.calls import ModelCall, dollars_of, spending
 from snapframes.transcript.message import Json
@@ -55,6 +55,7 @@ class Report:
     # Every block of the original history, each with its one fate.
     blocks: list[Decision] = field(repr=False)
     profile: Profile = field(repr=False)
+    _rewrites_for_an_hour: bool = field(default=False, repr=False)
 
     @property
     def compacted(self) -> bool:
@@ -72,17 +73,19 @@ class Report:
         old, new = (prices_for(self.profile, tokens, when) for tokens in (self.tokens_before, self.tokens_after))
         if old is None or new is None:
             return None
+        write = hour_write_price(new) if self._rewrites_for_an_hour else new.cache_write
         summary = dollars_of(self.model_calls) if self.model_calls else None
         return ({} if summary is None else {"summary": summary}) | {
             "before": self.tokens_before * old.input / 1e6,
             "after": self.tokens_after * new.input / 1e6,
             "before_cached": self.tokens_before * old.cache_read / 1e6,
             "after_cached": self.tokens_after * new.cache_read / 1e6,
-            "cache_rewrite": self.rewritten_tokens * (new.cache_write - new.cache_read) / 1e6,
+            "cache_rewrite": self.rewritten_tokens * (write - new.cache_read) / 1e6,
         }
 
     def as_dict(self) -> Json:
-        public = {name: value for name, value in vars(self).items() if name not in ("profile", "blocks")}
+        apart = ("profile", "blocks", "_rewrites_for_an_hour")
+        public = {name: value for name, value in vars(self).items() if name not in apart}
         return {
             "snapframes_report": FORMAT_VERSION,
             "estimated": True,
@@ -108,7 +111,7 @@ def report_lines(report: Report, *, briefly: bool = False) -> list[str]:
     else:
         lines = [f"Nothing changed: an estimated {before:,} tokens fit the budget of {budget:,}."]
     if report.frames or report.lost_chars or report.lost_attachments:
-        chars = sum(block.chars for block in report.blocks)
+        chars = {block.number: block.chars for block in report.blocks}
         lines.append(sentences.in_sight(chars, report.lost_chars, report.lost_attachments))
     if not briefly and (saved := sentences.saved_by(report.savings)):
         lines.append(saved)

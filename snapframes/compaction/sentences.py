@@ -19,15 +19,19 @@ def share(fraction: float) -> str:
     return f"{min(fraction, 0.99) if fraction < 1 else 1:.0%}"
 
 
-def in_sight(chars: int, removed_chars: int, removed_attachments: int) -> str:
+def in_sight(chars_by_block: Mapping[int, int], removed_chars: int, removed_attachments: int) -> str:
+    chars = sum(chars_by_block.values())
+    # A request that came compacted, without its archive, does not say how long its earlier blocks were.
+    first = min(chars_by_block, default=1)
+    counted = f"{chars:,} characters from #{first} on" if first > 1 else f"{chars:,} characters"
     attachments = f"{removed_attachments:,} {'image or file' if removed_attachments == 1 else 'images or files'}"
     removed = [f"{removed_chars:,} characters"] if removed_chars else []
     if removed_attachments:
         removed.append(attachments)
     if removed_chars:
-        sentence = f"Of {chars:,} characters, {share(1 - removed_chars / chars)} are in sight."
+        sentence = f"Of {counted}, {share(1 - removed_chars / chars)} are in sight."
     else:
-        sentence = f"All {chars:,} characters are in sight."
+        sentence = f"All {counted} are in sight."
     return f"{sentence} Removed: {', and '.join(removed)}." if removed else sentence
 
 

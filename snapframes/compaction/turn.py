@@ -57,6 +57,12 @@ class Turn:
     def breaks_a_limit(self, sending: Sending) -> bool:
         return self.sizes.violation(sending.size) is not None
 
+    @property
+    def caches_for_an_hour(self) -> bool:
+        """Whether the request asks for Anthropic's longer cache, which costs more to write."""
+        profile = self.settings.profile
+        return profile.provider == "anthropic" and self.request.cache_seconds(profile) > profile.cache_seconds
+
     def prefix_tokens(self, kept: Sequence[Segment]) -> int:
         """Return what a pass that keeps these segments leaves as it was, for the cache to serve."""
         return self.sizes.fixed.tokens + sum(pieces_size(segment.pieces, self.sizes).tokens for segment in kept)

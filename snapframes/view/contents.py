@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from snapframes.compaction.report import Report, Result
+from snapframes.compaction.sentences import share
 from snapframes.transcript.history import Block
 from snapframes.transcript.message import Json, Kind, standard_base64
 from snapframes.transcript.parts import json_text
@@ -29,6 +30,7 @@ def page_contents(title: str, result: Result, history: Sequence[Block]) -> Json:
         "title": title,
         "report": {name: value for name, value in report.as_dict().items() if name != "blocks"},
         "dollars": report.dollars(),
+        "in_sight": share(1 - report.lost_chars / max(1, sum(row["chars"] for row in rows))),
         "split": _split(report, rows, frames[: len(frames) - len(result.frames)], stand_ins),
         # The originals of the blocks before this one are in an archive that is not at hand.
         "first_block": history[0].number if history else 1,

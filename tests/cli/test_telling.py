@@ -42,6 +42,14 @@ def test_a_plan_calls_what_left_the_request_removed_and_the_stored_fate_stays():
     assert re.search(r"^removed ", run(line).stdout, re.MULTILINE) and run_json(line)["fates"]["note"]
 
 
+@pytest.mark.parametrize("command", ["plan", "view -o page.html"])
+def test_of_a_compacted_request_only_the_blocks_that_it_holds_as_text_are_counted(command):
+    blocks = run_json("compact talk.json -b 16k -o request.json")["blocks"]
+    tail = [block for block in blocks if block["reason"] == "tail"]
+    counted = f"All {sum(block['chars'] for block in tail):,} characters from #{tail[0]['number']} on are in sight."
+    assert counted in run(command, "request.json").stdout
+
+
 def test_it_says_why_nothing_happened_and_advises_once():
     save("copy.json", load("talk.json"))
     result = run("compact talk.json copy.json -o out")

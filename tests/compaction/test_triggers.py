@@ -62,6 +62,18 @@ def test_the_cost_trigger_passes_only_with_enough_turns_left():
     assert reason(200, read_cost=0.05) == "", "reading frames costs output tokens"
 
 
+def test_rewriting_a_cache_that_lasts_an_hour_is_priced_at_its_own_rate():
+    def report(turns_left, **marker):
+        request = body(60) | {"cache_control": {"type": "ephemeral", **marker}}
+        return Compactor(MODEL, trigger=Trigger(cost=True)).compact(request, turns_left=turns_left, now=NOW).report
+
+    enough = next(turns for turns in range(1, 200) if report(turns).compacted)
+    assert not report(enough, ttl="1h").compacted
+    # The list prices of writing, less that of reading.
+    for made, rate in ((report(200), 6.25 - 0.5), (report(200, ttl="1h"), 10 - 0.5)):
+        assert made.compacted and made.dollars()["cache_rewrite"] == pytest.approx(made.rewritten_tokens * rate / 1e6)
+
+
 def test_the_cost_trigger_counts_a_price_tier():
     def reason(rounds):
         compactor = Compactor("claude-haiku-5-5", 900_000, trigger=Trigger(cost=True), shape="classic")

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.cli.running import EXAMPLE, run_json, save, with_a_picture
+from tests.cli.running import EXAMPLE, run, run_json, save, with_a_picture
 from tests.histories import Talk, output, png_base64
 from tests.view.browser import CHROMIUM, browser_tab
 
@@ -75,6 +75,13 @@ def test_the_figures_are_the_reports(tab, example):
     assert tab.texts(".block .name") == [block["label"] for block in report["blocks"]]
     tab.click("#filters button", "removed")
     assert tab.texts(".block .fate") == ["removed"] * report["fates"]["note"]
+
+
+@pytest.mark.parametrize("budget", ["3k", "4k", "5k"])
+def test_the_share_in_sight_is_the_terminals(tab, tmp_path, budget):
+    said = run(f"view -m claude-opus-5 -b {budget} -o", tmp_path / "page.html", EXAMPLE).stdout
+    tab.open(tmp_path / "page.html")
+    assert tab.texts("#figures strong")[2] == re.search(r"(\d+%) are in sight", said)[1] + " in sight"
 
 
 @pytest.mark.parametrize("width", [1400, 400])
@@ -169,6 +176,7 @@ def test_a_hit_in_the_part_that_went_does_not_look_visible(tab, cut):
     removed = f"{report['lost_chars']:,}"
     assert f"[... {removed} characters of #3 removed" in "".join(tab.texts("#source pre"))
     assert tab.texts(".remark")[0].startswith(f"{removed} of ")
+    assert "Drawn in frames, 1 of them cut" in tab.texts("#split th")
     tab.search("needle")
     assert tab.texts("#status") == ["Found in 0 of 2 frames. In 1 block it is only in removed text."]
     tab.click("#tabs button", "Blocks")

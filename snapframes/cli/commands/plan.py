@@ -64,7 +64,7 @@ def _print_plan(plan: dict[str, Any], *, each_block: bool) -> None:
         click.echo("Nothing would change: the request fits the budget.")
     if saved := sentences.saved_by(plan["savings"]):
         click.echo(saved)
-    chars = sum(block["chars"] for block in plan["blocks"])
+    chars = {block["number"]: block["chars"] for block in plan["blocks"]}
     click.echo(sentences.in_sight(chars, plan["lost_chars"], plan["lost_attachments"]))
 
 

@@ -7,26 +7,23 @@ const PLACES = {
   other: "Prompt, tools and the rest",
 };
 
-function showFigures({ report, dollars, blocks }) {
+function showFigures({ report, dollars, blocks, in_sight }) {
   const chars = sum(blocks, (block) => block.chars);
   const saved = report.tokens_before - report.tokens_after;
   const share = (part, whole) => `${Math.floor((100 * part) / (whole || 1))}%`;
-  const money = (amount) => `$${amount.toFixed(amount < 0.1 ? 4 : 2)}`;
+  const money = (amount) => `$${amount.toFixed(Math.min(dollars.before, dollars.after) < 0.1 ? 4 : 2)}`;
   const card = (value, meaning) =>
     element("div", "card", element("strong", "", value), element("span", "quiet", meaning));
   const change = saved
     ? `${share(Math.abs(saved), report.tokens_before)} ${saved > 0 ? "fewer" : "more"}`
     : "unchanged";
-  const whose = data.first_block > 1 ? ` after #${data.first_block - 1}` : "";
+  const whose = data.first_block > 1 ? ` from #${data.first_block} on` : "";
   const files = report.lost_attachments ? ` and ${counted(report.lost_attachments, "attachment")}` : "";
   const removed = `${report.lost_chars === 1 ? "character" : "characters"}${files} removed${whose}`;
   byId("figures").append(
     card(`${figure(report.tokens_before)} → ${figure(report.tokens_after)}`, `estimated tokens, ${change}`),
     card(counted(report.frames, "frame"), `for ${counted(report.frame_tokens, "token")}`),
-    card(
-      `${chars ? share(chars - report.lost_chars, chars) : "100%"} in sight`,
-      `of ${counted(chars, "character")}${whose}`,
-    ),
+    card(`${in_sight} in sight`, `of ${counted(chars, "character")}${whose}`),
     linkAfresh({ tab: "removed" }, card(figure(report.lost_chars), removed)),
   );
   if (dollars) {
@@ -60,6 +57,8 @@ function showSplit({ report, split }) {
   for (const [place, row] of rows) {
     const name = element("th", "", element("i", `swatch ${place}`), PLACES[place]);
     if (place === "removed" && row.after) name.append(element("span", "quiet", ", and what replaces it"));
+    const cut = data.blocks.filter((block) => block.place === place && block.fate === "cut").length;
+    if (cut) name.append(element("span", "quiet", `, ${figure(cut)} of them cut`));
     const blocks = place === "other" || (row.after && !row.blocks) ? "" : figure(row.blocks);
     byId("split").append(line(name, blocks, figure(row.before), figure(row.after)));
   }
