@@ -119,22 +119,23 @@ def _sample(stream: IO[bytes]) -> bytes:
     stream.seek(0)
     opening = stream.read(_PIECE_BYTES)
     if opening.isascii():
-        _, start = max(islice(_pieces_beyond_ascii(stream), _PLACES), default=(0, len(opening)))
-        stream.seek(start)
+        pieces = dict(islice(_pieces_beyond_ascii(stream), _PLACES))
+        # A log that is still being written may end in three bytes of a character, and those tell nothing.
+        stream.seek(max(pieces, key=lambda at: sum(byte > 127 for byte in pieces[at][:-3]), default=len(opening)))
     sample = opening + stream.read(2 * _PIECE_BYTES)
     # The library rules out UTF-16 that stops after the first half of a pair of surrogates.
     return sample + stream.read(2) if any(0xD8 <= byte <= 0xDB for byte in sample[-2:]) else sample
 
 
-def _pieces_beyond_ascii(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
-    """Yield how many bytes of a piece are not ASCII, and its place. Only after ASCII is it sure to open a character."""
+def _pieces_beyond_ascii(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Yield each with its place, if it follows ASCII and so is sure to start with a whole character."""
     follows_ascii = True
     while chunk := stream.read(_CHUNK_BYTES):
         size = len(chunk) if chunk.isascii() else _PIECE_BYTES
         for start in range(0, len(chunk), size):
             piece = chunk[start : start + size]
             if follows_ascii and not piece.isascii():
-                yield sum(byte > 127 for byte in piece), stream.tell() - len(chunk) + start
+                yield stream.tell() - len(chunk) + start, piece
             follows_ascii = piece.isascii()
 
 

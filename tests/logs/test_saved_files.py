@@ -77,7 +77,9 @@ def test_unicode_line_separators_do_not_end_a_record():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_a_last_line_cut_at_any_byte_is_left_out_with_a_warning(encoding):
-    last = '{"type": "message", "ok": true, "message": {"role": "user", "content": "\\u00e9 日本 {}"}}'.encode(encoding)
+    last = '{"type": "message", "ok": true, "message": {"role": "user", "content": "\\u00e9 日本 😀 {}"}}'.encode(
+        encoding
+    )
     for length in range(2, len(last)):
         source = load(LOG.encode(encoding) + last[:length])
         assert said(source) == said(load(LOG))
