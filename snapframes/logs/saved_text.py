@@ -27,7 +27,7 @@ _NOT_TEXT = {
 _CONTROLS = bytes([*range(7), *range(16, 27), *range(28, 32)])
 # The sample is short, since one stray byte in it rules UTF-8 out for the whole file.
 _PIECE_BYTES = 128
-_PLACES = 8
+_PASSAGES = 8
 _CHUNK_BYTES = 1 << 16
 
 
@@ -119,15 +119,15 @@ def _sample(stream: IO[bytes]) -> bytes:
     stream.seek(0)
     opening = stream.read(_PIECE_BYTES)
     if opening.isascii():
-        pieces = dict(islice(_pieces_beyond_ascii(stream), _PLACES))
+        passages = dict(islice(_passages_beyond_ascii(stream), _PASSAGES))
         # A log that is still being written may end in three bytes of a character, and those tell nothing.
-        stream.seek(max(pieces, key=lambda at: sum(byte > 127 for byte in pieces[at][:-3]), default=len(opening)))
+        stream.seek(max(passages, key=lambda at: sum(byte > 127 for byte in passages[at][:-3]), default=len(opening)))
     sample = opening + stream.read(2 * _PIECE_BYTES)
     # The library rules out UTF-16 that stops after the first half of a pair of surrogates.
     return sample + stream.read(2) if any(0xD8 <= byte <= 0xDB for byte in sample[-2:]) else sample
 
 
-def _pieces_beyond_ascii(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+def _passages_beyond_ascii(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """Yield each with its place, if it follows ASCII and so is sure to start with a whole character."""
     follows_ascii = True
     while chunk := stream.read(_CHUNK_BYTES):
@@ -135,7 +135,7 @@ def _pieces_beyond_ascii(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         for start in range(0, len(chunk), size):
             piece = chunk[start : start + size]
             if follows_ascii and not piece.isascii():
-                yield stream.tell() - len(chunk) + start, piece
+                yield stream.tell() - len(chunk) + start, chunk[start : start + 2 * _PIECE_BYTES]
             follows_ascii = piece.isascii()
 
 
