@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 @click.option("--message", type=click.Path(path_type=Path), help="Write the next conversation's first message here.")
 @click.option("--to", type=click.Choice(options.FORMATS), help="That message's format. [default: the model's]")
 @click.option("--summarizer", metavar="MODEL", help="Have this model add decisions and refuted attempts.")
-@click.option("--base-url", metavar="URL", help="The summariser's server, if it is not its provider's.")
+@click.option("--base-url", metavar="URL", help="The summarizer's server, if it is not its provider's.")
 @click.option("--previous", type=click.Path(), help="The last handoff, if FILE does not open with it.")
 @options.reading
 @options.force
