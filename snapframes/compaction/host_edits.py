@@ -13,6 +13,8 @@ from snapframes.transcript.per_message import PerMessage
 # A host's own words in a result that it has cut are no longer than this. They say so, or come with an excerpt.
 _LONGEST_NOTICE_CHARS = 800
 _NOTICE = re.compile(r"clear|remov|omit|truncat|elid|mask|prun|compact|collaps|shorten|redact|snip|\.\.\.|…", re.I)
+# A host that cuts a result for the second time may change only this count, as Gemini CLI does.
+_COUNT_LEFT_OUT = re.compile(r"\d[\d,]*(?= (?:bytes|chars|characters|lines|tokens) (?:omitted|truncated|elided))")
 # A few words in place of much output are a placeholder, whatever they say.
 _LONGEST_PLACEHOLDER_CHARS, _LEAST_SHRINKING = 100, 4
 # So much must agree before a short history is taken for the end of a longer one. Greetings and menus are less.
@@ -94,6 +96,8 @@ def _is_part_of(part: Part, original: Part) -> bool:
     if original.kind not in (Kind.RESULT, Kind.OBSERVATION):
         return False
     if len(part.text) <= min(_LONGEST_PLACEHOLDER_CHARS, len(original.text) // _LEAST_SHRINKING):
+        return True
+    if _COUNT_LEFT_OUT.sub("", part.text) == _COUNT_LEFT_OUT.sub("", original.text):
         return True
     notice = _not_in(part.text, original.text)
     is_excerpt = len(notice) * 2 <= len(part.text) <= len(original.text) / 2

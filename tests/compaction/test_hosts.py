@@ -46,6 +46,16 @@ def test_a_hosts_usual_edits_cost_no_pass_and_recall_keeps_the_full_text(host):
     assert len(compactor.recall(block=4)) > 2000
 
 
+@pytest.mark.parametrize(("notice", "costs_a_pass"), [("{} bytes omitted", False), ("{} tests failed", True)])
+def test_a_result_that_was_sealed_cut_may_be_cut_again(notice, costs_a_pass):
+    def history(count):
+        return Talk().user("Go").tools(("Bash", {"command": "make"}, f"Built.\n[{notice.format(count)}]")).rounds(20)
+
+    compactor = Compactor(MODEL, 10_000)
+    assert compactor.compact(history(5083).body()).report.compacted
+    assert compactor.compact(history(90).body()).report.compacted == costs_a_pass
+
+
 @pytest.mark.parametrize("opening", ["Go", "hi"])
 def test_a_strangers_short_history_is_not_taken_for_one_that_lost_its_oldest_messages(opening):
     compactor = Compactor(MODEL, 8000)
