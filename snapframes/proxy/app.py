@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
-from concurrent.futures import Executor
+from collections.abc import Coroutine
 from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -21,29 +19,26 @@ from snapframes.errors import InputError
 from snapframes.proxy import bodies, page, tools
 from snapframes.proxy.access import Access, Caller, is_from_browser
 from snapframes.proxy.compactors import Compactors
-from snapframes.proxy.errors import NotForwardedError
+from snapframes.proxy.errors import NotForwardedError, failing_open
 from snapframes.proxy.relay import Outgoing, Relay
 from snapframes.proxy.routes import Route, route_of
 from snapframes.proxy.tallies import Tallies
-from snapframes.proxy.turns import Arrival, Errand, Turns, failing_open
+from snapframes.proxy.turns import Arrival, Errand, Turns
 from snapframes.proxy.upstreams import target
-
-Value = TypeVar("Value")
+from snapframes.proxy.workers import Workers
 
 MCP_PATH, HOOK_PATH = "/snapframes/mcp", "/snapframes/hook"
 _logger = logging.getLogger("snapframes")
 
 
 class App:
-    """All that blocks is done by the `workers`, so that one conversation's pass holds up no other's stream."""
-
     def __init__(
         self,
         access: Access,
         compactors: Compactors,
         tallies: Tallies,
         client: httpx2.AsyncClient,
-        workers: Executor,
+        workers: Workers,
         *,
         most_body_bytes: int,
         checks_calls: bool,
@@ -76,10 +71,10 @@ class App:
             raise NotForwardedError(426, "invalid_request_error", "WebSockets are not served; use HTTP")
         if path == "/" and request.method in ("GET", "HEAD"):
             root = full_path.rstrip("/")
-            return await self._in_thread(partial(page.overview, caller, root, self._compactors, self._tallies))
+            return await self._workers.run(page.overview, caller, root, self._compactors, self._tallies)
         if path == page.VIEW_PATH:
             name = request.query_params.get("conversation", "")
-            return await self._in_thread(partial(page.view, caller, name, self._compactors, self._tallies))
+            return await self._workers.run(page.view, caller, name, self._compactors, self._tallies)
         if is_from_browser(request.headers):
             raise NotForwardedError(404, "not_found_error", "a browser is shown only the proxy's own pages")
         if path == MCP_PATH:
@@ -87,7 +82,7 @@ class App:
             return None
         if path == HOOK_PATH:
             data = await bodies.read_body(request, self._most_body_bytes)
-            return JSONResponse(await self._in_thread(partial(self._verdict, caller, data)))
+            return JSONResponse(await self._workers.run(self._verdict, caller, data))
         url = target(caller.upstream, path, request.scope["query_string"].decode("latin-1"), request.headers)
         content = await bodies.read_body(request, self._most_body_bytes)
         outgoing = Outgoing(request.method, url, request.headers.raw, content)
@@ -98,9 +93,7 @@ class App:
     async def _forward(
         self, caller: Caller, route: Route | None, request: Request, outgoing: Outgoing, send: Send
     ) -> None:
-        errand = None
-        if route:
-            errand = await self._in_thread(partial(self._begin, caller, route, request, outgoing.content))
+        errand = await self._workers.run(self._begin, caller, route, request, outgoing.content) if route else None
         await Relay(self._client, self._workers, outgoing, send).run(errand)
 
     def _begin(self, caller: Caller, route: Route, request: Request, content: bytes) -> Errand | None:
@@ -121,9 +114,6 @@ class App:
 
     def _recall_for(self, request: Request, ref: str) -> Recall:
         return tools.recall_for(request.scope["snapframes.caller"], ref, self._compactors, self._tallies)
-
-    async def _in_thread(self, work: Callable[[], Value]) -> Value:
-        return await asyncio.wrap_future(self._workers.submit(work))
 
 
 async def _unless_client_leaves(work: Coroutine[Any, Any, None], receive: Receive) -> None:

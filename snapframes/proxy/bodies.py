@@ -6,6 +6,7 @@ import json
 import sys
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_json
 from starlette.requests import Request
 
 from snapframes.errors import InputError
@@ -39,9 +40,12 @@ def decoded(data: bytes, encoding: str, most_bytes: int) -> Any:
 
 
 def encoded(body: Any) -> bytes:
-    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False)
-    # A lone surrogate's escape is the same in JSON.
-    return text.encode("utf-8", "backslashreplace")
+    """Frames are megabytes of base64, which `json` takes several times as long to write."""
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        # A client that cuts a text inside an emoji leaves a lone surrogate, which only an escape can carry.
+        return json.dumps(body, separators=(",", ":")).encode()
 
 
 def _check_size(size: int, most_bytes: int) -> None:

@@ -32,15 +32,24 @@ class Choices:
     redact: Callable[[str], str] | None = None
 
 
+class SharingCompactor(Compactor):
+    """Its conversations may have been served by another: a second worker, or the proxy of yesterday's run."""
+
+    def note_last_turn(self, conversation: str, time: float) -> None:
+        """Whether the prompt cache has gone cold is reckoned from this time."""
+        with self._conversations.open(conversation) as state:
+            state.ledger.last_request_at = time
+
+
 class Compactors:
     def __init__(self, archive: Archive, choices: Choices) -> None:
         self.archive, self.choices = archive, choices
         self._described = {wire_name(model): profile_for(model, choices.route) for model in choices.models}
         self._lock = threading.Lock()
-        self._kept: OrderedDict[Profile, Compactor] = OrderedDict()
+        self._kept: OrderedDict[Profile, SharingCompactor] = OrderedDict()
         self.profile = lru_cache(maxsize=256)(self._profile)
 
-    def for_turns(self, profile: Profile) -> Compactor:
+    def for_turns(self, profile: Profile) -> SharingCompactor:
         with self._lock:
             compactor = self._kept[profile] = self._kept.get(profile) or self._new(profile, self.archive)
             self._kept.move_to_end(profile)
@@ -48,13 +57,13 @@ class Compactors:
                 self._kept.popitem(last=False)
         return compactor
 
-    def scratch(self, profile: Profile, *, only_to_fit: bool) -> Compactor:
+    def scratch(self, profile: Profile, *, only_to_fit: bool) -> SharingCompactor:
         """Return a compactor that goes on from the archive's passes, and leaves the archive as it was."""
         return self._new(profile, Archive(ScratchStore(self.archive.store)), _ONLY_TO_FIT if only_to_fit else None)
 
-    def _new(self, profile: Profile, archive: Archive, trigger: Trigger | None = None) -> Compactor:
+    def _new(self, profile: Profile, archive: Archive, trigger: Trigger | None = None) -> SharingCompactor:
         choices = self.choices
-        return Compactor(
+        return SharingCompactor(
             profile,
             # One budget serves every model, the small ones too.
             choices.budget and min(choices.budget, profile.window_tokens),

@@ -10,15 +10,14 @@ from urllib.parse import quote
 
 from starlette.responses import HTMLResponse
 
+from snapframes.compaction.archived import archived_result
 from snapframes.errors import SnapframesError
 from snapframes.proxy.access import Caller
 from snapframes.proxy.compactors import Compactors
 from snapframes.proxy.errors import NotForwardedError
 from snapframes.proxy.tallies import Tallies, Tally, Totals, total
-from snapframes.transcript.history import History
 from snapframes.transcript.parts import sendable
 from snapframes.view.page import result_page
-from snapframes.wire.request import read_request
 
 VIEW_PATH = "/snapframes/view"
 _MOST_ROWS = 500
@@ -64,12 +63,10 @@ def view(caller: Caller, name: str, compactors: Compactors, tallies: Tallies) ->
         latest = tallies.latest(name) if caller.owns(name) else None
         if not (latest and (profile := compactors.profile(latest.model))):
             raise missing
-        body = compactors.archive.restore(name)
+        result, blocks = archived_result(compactors.archive, name, profile)
     except SnapframesError as error:
         # That error may list the conversations of other callers.
         raise missing from error
-    result = compactors.scratch(profile, only_to_fit=True).compact(body, conversation=name, format=latest.format)
-    blocks = History(read_request(body, "", format=latest.format).messages).blocks
     return HTMLResponse(result_page(latest.title or name, result, blocks), headers=_PRIVATE)
 
 

@@ -1,10 +1,8 @@
 """Sends one request upstream, and its answer back as it arrives."""
 
-import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Callable, Iterable
-from concurrent.futures import Executor
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -17,6 +15,7 @@ from snapframes.integrations.replies import Events, RefusedError, json_object
 from snapframes.proxy.access import TOKEN_HEADER
 from snapframes.proxy.errors import NotForwardedError
 from snapframes.proxy.turns import Errand
+from snapframes.proxy.workers import Workers
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -61,7 +60,7 @@ class _Refusal:
 
 
 class Relay:
-    def __init__(self, client: httpx2.AsyncClient, workers: Executor, outgoing: Outgoing, send: Send) -> None:
+    def __init__(self, client: httpx2.AsyncClient, workers: Workers, outgoing: Outgoing, send: Send) -> None:
         self._client, self._workers, self._outgoing, self._send = client, workers, outgoing, send
         self._has_started = False
         # The types of the events with which the client has seen a stream open.
@@ -91,7 +90,7 @@ class Relay:
             # A stream that has begun can only end with an error event.
             if shown is None or not self._has_started or refusal.error.status_code == 200:
                 shown = refusal
-            if await self._in_thread(errand.mend, refusal.error):
+            if await self._workers.run(errand.mend, refusal.error):
                 continue
             # If the original fares no better, the first error is the one that tells what is wrong.
             if not (errand.fall_back(refusal.error) and await self._attempt(errand) is None):
@@ -189,9 +188,6 @@ class Relay:
     async def _write(self, data: bytes) -> None:
         if data:
             await self._send({"type": "http.response.body", "body": data, "more_body": True})
-
-    async def _in_thread(self, work: Callable[[RefusedError], bool], error: RefusedError) -> bool:
-        return await asyncio.wrap_future(self._workers.submit(work, error))
 
 
 def _without(headers: RawHeaders, names: Iterable[bytes] = ()) -> RawHeaders:

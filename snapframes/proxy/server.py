@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,17 +20,16 @@ from snapframes.errors import InputError
 from snapframes.proxy.access import Access
 from snapframes.proxy.app import App
 from snapframes.proxy.compactors import Choices, Compactors
+from snapframes.proxy.errors import failing_open
 from snapframes.proxy.relay import upstream_client
 from snapframes.proxy.tallies import Tallies
-from snapframes.proxy.turns import failing_open
+from snapframes.proxy.workers import Workers
 
 DEFAULT_KEEP = "30d"
 MOST_BODY_BYTES = 128_000_000
 
 _logger = logging.getLogger("snapframes")
-# The workers share one interpreter lock with the loop that serves every stream, so more would only slow that.
-_WORKERS = 6
-# How long a worker keeps that lock when the loop wants it. Python's default is 5 ms, and a chunk needs it thrice.
+# How long a worker keeps the interpreter's lock from the loop. Python's default is 5 ms, and a chunk needs it thrice.
 _SWITCH_SECONDS = 0.0005
 _SAVE_SECONDS, _PRUNE_SECONDS = 2, 6 * 3600
 # Clients keep idle connections for minutes. One that we closed first could fail their next request.
@@ -91,7 +89,7 @@ class Proxy:
     ) -> None:
         self.archive, self._age_limit = storage.open(), storage.age_limit
         self.tallies = Tallies(self.archive.store)
-        self._client, self._workers = upstream_client(), ThreadPoolExecutor(_WORKERS, "snapframes")
+        self._client, self._workers = upstream_client(), Workers()
         self._app = App(
             access,
             Compactors(self.archive, choices),

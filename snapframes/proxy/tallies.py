@@ -7,6 +7,7 @@ and the tally expires with them. A conversation that has had no pass leaves noth
 import logging
 import secrets
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,8 @@ from snapframes.transcript.message import Json
 FORMAT_VERSION = 1
 _FOLDER = "tallies/"
 _MOST_IN_MEMORY = 5000
+# Well within any prompt cache's lifetime.
+_FRESH_SECONDS = 60
 _logger = logging.getLogger("snapframes")
 
 
@@ -48,7 +51,6 @@ class Latest:
 
     time: float = 0
     model: str = ""
-    format: str = ""
     session: str = ""
     title: str = ""
     has_tools: bool = False
@@ -82,8 +84,12 @@ class Tallies:
         self._unsaved: set[str] = set()
 
     def latest(self, name: str) -> Latest | None:
-        own = self._own.get(name) or _joined(self._stored(name).values())
-        return own.latest if own else None
+        """Another process may have served a conversation that this one has not seen for a while."""
+        own = self._own.get(name)
+        if own and time.time() - own.latest.time < _FRESH_SECONDS:
+            return own.latest
+        joined = self._with_stored(name, own)
+        return joined.latest if joined else None
 
     @contextmanager
     def changing(self, name: str) -> Iterator[Tally]:
@@ -117,16 +123,15 @@ class Tallies:
         own, names = self.own(caller), []
         with suppress(ArchiveError):
             names = list(filter(caller.owns, self._store.conversations()))
-        found = []
-        for name in {*own, *names}:
-            tallies = self._stored(name) | ({self._own_name: own[name]} if name in own else {})
-            if tally := _joined(tallies.values()):
-                found.append((name, tally))
+        found = [(name, tally) for name in {*own, *names} if (tally := self._with_stored(name, own.get(name)))]
         return dict(sorted(found, key=lambda pair: pair[1].latest.time, reverse=True))
 
     def find(self, caller: Caller, choose: Callable[[dict[str, Tally]], str | None]) -> str | None:
         """Return the name that `choose` picks. The archive is read only if it picks none of this process's."""
         return choose(self.own(caller)) or choose(self.all(caller))
+
+    def _with_stored(self, name: str, own: Tally | None) -> Tally | None:
+        return _joined((self._stored(name) | ({self._own_name: own} if own else {})).values())
 
     def _resumed(self, name: str) -> Tally:
         stored = self._stored(name)

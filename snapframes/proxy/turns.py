@@ -2,14 +2,12 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from snapframes.compaction.compactor import Compactor
 from snapframes.compaction.report import Report
-from snapframes.errors import SnapframesError
 from snapframes.integrations.exchange import Exchange
 from snapframes.integrations.replies import RefusedError
 from snapframes.policies.reasons import Reason
@@ -18,7 +16,7 @@ from snapframes.proxy.access import Caller
 from snapframes.proxy.answers import read_answer
 from snapframes.proxy.compactors import Compactors
 from snapframes.proxy.dollars import dollars, without_us
-from snapframes.proxy.errors import NotForwardedError
+from snapframes.proxy.errors import failing_open
 from snapframes.proxy.identity import Likeness, says_it_is_aside, session_of, shortened
 from snapframes.proxy.routes import Purpose, Route
 from snapframes.proxy.tallies import Latest, Tallies, Tally, Totals
@@ -34,19 +32,6 @@ _COUNTED_REQUEST = "generateContentRequest"
 _INVALID = (400, 415, 422)
 # A model may quote the reference of an earlier record than its own, but not of one this far back.
 _MOST_REFS = 20
-
-
-@contextmanager
-def failing_open(conversation: str, consequence: str) -> Iterator[None]:
-    """Log whatever goes wrong and go on, since no fault of ours may cost the client its answer."""
-    try:
-        yield
-    except NotForwardedError:
-        raise
-    except Exception as error:
-        is_foreseen = isinstance(error, SnapframesError)
-        cause = error if is_foreseen else f"a fault in snapframes, {error!r}"
-        _logger.warning("%s: %s: %s", conversation, consequence, cause, exc_info=not is_foreseen)
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,12 +182,14 @@ class Turns:
         # An agent's turns have tools, and its title and its summary do not.
         lacks_tools = not likeness.has_tools and (latest.has_tools if latest else session and not likeness.has_replies)
         if route.purpose is not Purpose.TURN or lacks_tools or says_it_is_aside(arrival.headers, route):
-            scratch = self._compactors.scratch(profile, only_to_fit=route.purpose is not Purpose.COUNT)
-            errand = Errand(arrival, scratch, name)
+            compactor = self._compactors.scratch(profile, only_to_fit=route.purpose is not Purpose.COUNT)
+            errand = Errand(arrival, compactor, name)
         else:
-            self._note_turn(name, model, route.format, session, likeness)
+            self._note_turn(name, model, session, likeness)
             compactor = self._compactors.for_turns(profile)
             errand = Turn(arrival, compactor, name, self._tallies, checks_calls=self._checks_calls)
+        if latest and latest.model == model:
+            compactor.note_last_turn(name, latest.time)
         errand.compact()
         return errand
 
@@ -222,14 +209,13 @@ class Turns:
         found = self._tallies.find(caller, with_same_replies)
         return (found, self._tallies.latest(found)) if found else (name, None)
 
-    def _note_turn(self, name: str, model: str, format: str, session: str, likeness: Likeness) -> None:
+    def _note_turn(self, name: str, model: str, session: str, likeness: Likeness) -> None:
         (mark, place), redact = next(likeness.marks(), ("", 0)), self._compactors.choices.redact or str
         with self._tallies.changing(name) as tally:
             tally.latest = replace(
                 tally.latest,
                 time=time.time(),
                 model=model,
-                format=format,
                 session=session,
                 title=tally.latest.title or shortened(redact(likeness.title)),
                 has_tools=likeness.has_tools,

@@ -104,6 +104,29 @@ def test_with_no_budget_it_makes_the_passes_that_pay_and_those_that_are_free(ser
     assert [bool(request.prompt.images) for request in server.requests] == [False, True, True]
 
 
+def test_a_cold_cache_is_known_across_restarts_and_workers(server, tmp_path, monkeypatch):
+    def makes_a_pass(proxy, seconds_later):
+        clock[0] += seconds_later
+        counted = proxy.post(talk.body(), path="/v1/messages/count_tokens").json()["input_tokens"]
+        proxy.post(talk.body())
+        proxy.tallies(len(server.requests) // 2)
+        proxy.proxy.tallies.save()
+        assert counted == server.requests[-1].usage.input_tokens
+        return ref_in(server.requests[-1]) not in map(ref_in, server.requests[:-2])
+
+    talk, clock = Talk().user(TASK).rounds(70), [time.time()]
+    monkeypatch.setattr(time, "time", lambda: clock[0])
+    with running(server.url, tmp_path / "a.db") as one, running(server.url, tmp_path / "a.db") as other:
+        assert makes_a_pass(one, 0)
+        talk.rounds(25)
+        assert not makes_a_pass(other, 200)
+        talk.rounds(1)
+        assert not makes_a_pass(one, 200)
+    talk.rounds(1)
+    with running(server.url, tmp_path / "a.db") as next_day:
+        assert makes_a_pass(next_day, 86_400)
+
+
 @pytest.mark.parametrize(
     ("headers", "keeps_tools"),
     [

@@ -158,6 +158,15 @@ def test_a_compressed_request_is_compacted_and_a_compressed_answer_read(encoding
     assert (seen[0].headers["content-encoding"], seen[0].headers["accept-encoding"]) == (None, "gzip")
 
 
+@pytest.mark.parametrize("text", ["Zürich 😀", "cut short \ud83d"])
+def test_a_compacted_request_keeps_its_text_and_numbers(text):
+    seen, kept = [], {"system": text, "temperature": 1e-7, "seed": 10**30}
+    with recording(seen) as upstream, running(upstream, budget=12_000) as proxy:
+        CLIENT.post(proxy.url + "/v1/messages", content=json.dumps(LARGE | kept))
+    sent = json.loads(seen[0].data.decode())
+    assert "[snapframes record" in str(sent) and sent.items() >= kept.items()
+
+
 def test_a_body_past_the_limit_gets_413_however_it_comes(server):
     with running(server.url, most_body_bytes=10_000) as proxy:
         url, data = proxy.url + "/v1/messages", json.dumps(LARGE).encode()
