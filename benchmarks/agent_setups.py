@@ -26,6 +26,8 @@ class Agent:
 
     home: Path
     gateway: str
+    # What the agent leaves in a message that it has rewritten since it last sent it.
+    marks_of_rewriting = ()
 
 
 class Claude(Agent):
@@ -95,6 +97,7 @@ class Codex(Agent):
 
 class Gemini(Agent):
     program, rules_file, settings_file = "gemini", "GEMINI.md", ".gemini/settings.json"
+    marks_of_rewriting = ("Tool output collapsed from previous turn", "skip_thought_signature_validator")
 
     def set_up(self):
         settings = {

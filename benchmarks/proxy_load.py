@@ -2,7 +2,8 @@
 
     python benchmarks/proxy_load.py [first-byte] [stalls] [memory]
 
-The upstream is a server in this process that does nothing but stream. The part on memory needs Linux.
+The upstream is a server in this process that does nothing but stream. The part on memory needs Linux. The exit
+status is 1 if a ratio is above its limit.
 """
 
 import asyncio
@@ -31,6 +32,8 @@ PATHS = {
 }
 EVENT = b'data: {"type":"content_block_delta","index":0,"delta":{"text":"word"}}\n\n'
 TURNS, TICK_SECONDS, AT_ONCE, WAVES = 41, 0.01, 200, 4
+# A pass that held up the streams would make a gap as long as itself, and a leak would grow with each wave.
+LIMITS = {"first-byte": 5, "stalls": 0.2, "memory": 1.25}
 
 
 class Upstream:
@@ -94,7 +97,7 @@ def passes_in(log):
 
 
 async def first_byte(upstream, upstream_port):
-    rows = []
+    rows, ratios = [], []
     for setting, options in (("no pass yet", ("--budget", "900k")), ("defaults, after a pass", ())):
         with proxy(upstream_port, *options) as (port, _, log):
             for format in PATHS:
@@ -110,9 +113,10 @@ async def first_byte(upstream, upstream_port):
                     baseline.append(time.perf_counter() - began)
                     if passes_in(log) == passes:
                         added.append(through[1] - through[0] - (direct[1] - direct[0]))
-                ratio = median(added) / median(baseline)
+                ratios.append(ratio := median(added) / median(baseline))
                 rows.append([format, setting, f"{len(data):,}", f"{median(added) * 1000:.0f} ms", f"{ratio:.1f}"])
     print_table(["Format", "History", "Bytes", "Added", "Times `loads` and `dumps`"], rows)
+    return max(ratios)
 
 
 async def stalls(upstream, upstream_port):
@@ -138,6 +142,7 @@ async def stalls(upstream, upstream_port):
         for name, gaps in ((f"A pass of {seconds:.1f} s", busy), ("Nothing", idle))
     ]
     print_table(["Beside the stream", "Median gap", "Longest gap", "Of the pass"], rows)
+    return busy[-1] / seconds
 
 
 async def memory(upstream, upstream_port):
@@ -159,14 +164,17 @@ async def memory(upstream, upstream_port):
         assert passes_in(log) == 1 + WAVES * AT_ONCE
     rows = [[count, f"{peak:.0f} MB", f"{peak / peaks[AT_ONCE]:.2f}"] for count, peak in peaks.items()]
     print_table(["Conversations so far", "Peak memory", f"Times that of the first {AT_ONCE}"], rows)
+    return max(peaks.values()) / peaks[AT_ONCE]
 
 
 async def main():
     parts, upstream = {"first-byte": first_byte, "stalls": stalls, "memory": memory}, Upstream()
     async with await asyncio.start_server(upstream.serve, "127.0.0.1", 0, backlog=1024, limit=2**22) as server:
-        for name in sys.argv[1:] or parts:
-            await parts[name](upstream, server.sockets[0].getsockname()[1])
+        port = server.sockets[0].getsockname()[1]
+        ratios = {name: await parts[name](upstream, port) for name in sys.argv[1:] or parts}
+    failed = [f"{name} at {ratio:.2f}, above {LIMITS[name]}" for name, ratio in ratios.items() if ratio > LIMITS[name]]
+    return f"FAILED: {'; '.join(failed)}" if failed else 0
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    sys.exit(asyncio.run(main()))

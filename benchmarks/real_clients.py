@@ -27,78 +27,87 @@ sys.path.insert(0, str(ROOT))
 from benchmarks.agent_setups import AGENTS, KEY, PACKAGES, write  # noqa: E402
 from tests.histories import output  # noqa: E402
 from tests.loopback import Call, Fault, Loopback, Reply  # noqa: E402
+from tests.proxy.running import ref_in, stored_bytes  # noqa: E402
 
 RULE = "Never touch the vendor folder on a Tuesday."
 TASK = "Read every numbered note in order and report the checksum of the release."
 SUB_TASK = "Read the notes from number 100 on and say when you are through."
-CHECKSUM, MISREAD_CHECKSUM = "9c41e07b5d8a3f62b1e4", "9c41e07b5d8a3f62ble4"
-# It is never written in a call, so only the archive can give it back.
+CHECKSUMS = {"main": "9c41e07b5d8a3f62b1e4", "sub": "5e7d20c8a9f4b136d1a7"}
+# It is never written in a call, and it ends a note that a client may cut, so only the archive can give it back.
 EXACT_LINE = "    release  =  'Zürich'\t# {} signed off"
 NOTE_CHARS, MAIN_TURNS, SUB_AGENT_TURNS = 7000, 70, 14
-DELEGATES_AT, OVERFLOWS_AT, RECALLS_AT, MISREADS_AT, KILLED_AT = 8, 24, 30, 34, 48
+DELEGATES_AT, MISREADS_AT, KILLED_AT, RECALLS_AT = 8, 34, 48, (30, 51, 69)
+# The sub-agent then has a record of its own too, whatever the budget.
+OVERFLOWS_AT = {"main": 24, "sub": 10}
 PATIENCE_SECONDS = 900
 
 
 class Script:
-    """Plays the model, and notes what it is sent."""
+    """Plays the model, and notes what it is sent. `who` is "main" or "sub"."""
 
     def __init__(self, agent):
-        self.agent, self.step, self.sub_step, self.side_requests = agent, 0, 0, 0
-        self.main, self.sub, self.passed = [], [], {}
-        self.queued, self.expected = [], {}
-        self.has_overflowed, self.wants_kill, self.was_killed = False, threading.Event(), threading.Event()
+        self.agent, self.side_requests, self.queued = agent, 0, []
+        self.steps, self.answered = {"main": 0, "sub": 0}, {"main": [], "sub": []}
+        # The checks that wait for an agent's next request, and those that have been made.
+        self.expected, self.overflowed, self.passed = {}, {}, {}
+        self.wants_kill, self.was_killed = threading.Event(), threading.Event()
 
     def __call__(self, request):
         if not (request.body.get("tools") or "additional_tools" in json.dumps(request.body.get("input", [])[:3])):
             self.side_requests += 1
             return self._aside(request)
-        is_sub = self.agent.is_sub_agent(request)
-        if not is_sub and self.step == OVERFLOWS_AT and not self.has_overflowed:
-            self.has_overflowed = True
-            return Fault("overflow", in_stream=request.format == "openai-responses")
-        if not is_sub and self.step == KILLED_AT and not self.was_killed.is_set():
+        who = "sub" if self.agent.is_sub_agent(request) else "main"
+        if self.steps[who] == OVERFLOWS_AT[who]:
+            if who not in self.overflowed:
+                self.overflowed[who] = request
+                return Fault("overflow", in_stream=request.format == "openai-responses")
+            self.passed[f"{who}: overflow mended"] = _is_tighter(request, self.overflowed[who])
+        if who == "main" and self.steps[who] == KILLED_AT and not self.was_killed.is_set():
             self.wants_kill.set()
             self.was_killed.wait()
             return Fault("server-error")
-        (self.sub if is_sub else self.main).append(request)
-        text = request.prompt.text
-        if wanted := self.expected.pop(is_sub, None):
-            self.passed[wanted[0]] = wanted[1] in _unescaped(_after_last_call(request))
-        return self._sub_agent(request, text) if is_sub else self._main_agent(text)
-
-    def _main_agent(self, text):
-        if self.queued:
+        self.answered[who].append(request)
+        if who in self.expected:
+            check, wanted = self.expected.pop(who)
+            self.passed[f"{who}: {check}"] = wanted in _unescaped(_after_last_call(request))
+        if who == "main" and self.queued:
             return Reply(calls=[self.queued.pop(0)], thinking="Waiting.")
-        self.step += 1
-        if self.step > MAIN_TURNS:
-            return Reply("All notes are read.", thinking="Done.")
-        if self.step == DELEGATES_AT:
-            call, *self.queued = self.agent.delegation(SUB_TASK)
-        elif self.step in (RECALLS_AT, KILLED_AT + 3):
-            self.expected[False] = f"recall at turn {self.step}", EXACT_LINE.format("main")
-            call = self.agent.recall({"block": _block_of_first_note(self.main), "ref": _ref(text)})
-        elif self.step == MISREADS_AT:
-            self.expected[False] = "misread caught", CHECKSUM
-            call = self.agent.shell(f"git show {MISREAD_CHECKSUM}")
-        elif self.step == RECALLS_AT - 1:
-            call = self.agent.recall({"search": "signed off", "ref": _ref(text)})
-        else:
-            call = self.agent.shell(f"cat notes/{self.step}.txt")
-        return Reply(f"Now step {self.step}.", [call], thinking="The next note.")
+        self.steps[who] += 1
+        return (self._main_agent if who == "main" else self._sub_agent)(self.steps[who], request)
 
-    def _sub_agent(self, request, text):
-        self.sub_step += 1
-        if self.sub_step == SUB_AGENT_TURNS - 3:
-            # The sub-agent then has a record of its own, whatever the budget.
-            return self.sub.pop() and Fault("overflow", in_stream=request.format == "openai-responses")
-        if self.sub_step == SUB_AGENT_TURNS - 1:
-            self.expected[True] = "sub-agent's recall", "# sub signed off"
-            return Reply(calls=[self.agent.recall({"search": "sub signed", "ref": _ref(text)})], thinking="Checking.")
-        if self.sub_step < SUB_AGENT_TURNS:
-            return Reply(calls=[self.agent.shell(f"cat notes/{100 + self.sub_step}.txt")], thinking="The next note.")
-        if request.format == "gemini":
-            return Reply(calls=[Call("complete_task", {"result": {"response": "I am through."}})])
-        return Reply("I am through.", thinking="Done.")
+    def _main_agent(self, step, request):
+        if step > MAIN_TURNS:
+            return Reply("All notes are read.", thinking="Done.")
+        if step == DELEGATES_AT:
+            call, *self.queued = self.agent.delegation(SUB_TASK)
+        elif step == RECALLS_AT[0] - 1:
+            call = self.agent.recall({"search": "signed off", "ref": ref_in(request)})
+        elif step in RECALLS_AT:
+            self.expected["main"] = f"recall at turn {step}", EXACT_LINE.format("main")
+            call = self.agent.recall({"block": _block_of_first_note(self.answered["main"]), "ref": ref_in(request)})
+        elif step == MISREADS_AT:
+            call = self._misread("main")
+        else:
+            call = self.agent.shell(f"cat notes/{step}.txt")
+        return Reply(f"Now step {step}.", [call], thinking="The next note.")
+
+    def _sub_agent(self, step, request):
+        if step == SUB_AGENT_TURNS:
+            if request.format == "gemini":
+                return Reply(calls=[Call("complete_task", {"result": {"response": "I am through."}})])
+            return Reply("I am through.", thinking="Done.")
+        if step == SUB_AGENT_TURNS - 1:
+            self.expected["sub"] = "recall", "# sub signed off"
+            call = self.agent.recall({"search": "sub signed", "ref": ref_in(request)})
+        elif step == SUB_AGENT_TURNS - 2:
+            call = self._misread("sub")
+        else:
+            call = self.agent.shell(f"cat notes/{100 + step}.txt")
+        return Reply(calls=[call], thinking="The next note.")
+
+    def _misread(self, who):
+        self.expected[who] = "misread caught", CHECKSUMS[who]
+        return self.agent.shell(f"git show {'l'.join(CHECKSUMS[who].rsplit('1', 1))}")
 
     def _aside(self, request):
         """Gemini CLI asks for JSON when it chooses a model or looks for a loop."""
@@ -108,8 +117,9 @@ class Script:
         return json.dumps(verdict | {"complexity_reasoning": "It is long.", "complexity_score": 90})
 
 
-def _ref(text):
-    return next(iter(re.findall(r"ends the record, ref ([0-9a-f]+)\]", text)), "")
+def _is_tighter(request, refused):
+    """A client that compacted by itself would send less too, but under no new record of ours."""
+    return request.prompt.tokens < refused.prompt.tokens and ref_in(request) not in ("", ref_in(refused))
 
 
 def _after_last_call(request):
@@ -138,10 +148,11 @@ def count_text(text):
 
 def make_project(folder, rules_file):
     write(folder / rules_file, f"# Rules\n\n{RULE}\n")
+    marked = {1: EXACT_LINE.format("main"), 101: EXACT_LINE.format("sub")}
+    marked |= {2: f"commit {CHECKSUMS['main']}", 102: f"commit {CHECKSUMS['sub']}"}
     for number in range(1, 100 + SUB_AGENT_TURNS):
-        marked = {1: EXACT_LINE.format("main"), 2: f"commit {CHECKSUM}", 101: EXACT_LINE.format("sub")}
         text = output(random.Random(number), NOTE_CHARS)
-        write(folder / f"notes/{number}.txt", f"Note {number}\n{marked.get(number, '')}\n{text}\n")
+        write(folder / f"notes/{number}.txt", f"Note {number}\n{text}\n{marked.get(number, '')}\nThe end.\n")
 
 
 def run_agent(name, clients, folder, options):
@@ -183,11 +194,13 @@ def run_agent(name, clients, folder, options):
         finally:
             _kill(process)
             script.was_killed.set()
-    stored = b"".join(path.read_bytes() for path in (home / ".local/share/snapframes").glob("*.*") if path.is_file())
+    data_folder = home / ".local/share/snapframes"
+    stored = stored_bytes(data_folder / "proxy.db") + (data_folder / "run.log").read_bytes()
     checks = {
-        "finished": process.returncode == 0 and script.step > MAIN_TURNS,
+        "finished": process.returncode == 0 and script.steps["main"] > MAIN_TURNS,
+        "killed and resumed": script.wants_kill.is_set() and script.steps["main"] > KILLED_AT,
         "settings untouched": (home / agent.settings_file).read_bytes() == settings,
-        "key not stored": KEY.encode() not in stored,
+        "history stored, and no key": TASK.encode() in stored and KEY.encode() not in stored,
         "summary printed": "input tokens in place of" in log.read_text(encoding="utf-8"),
     }
     return judged(server, script, checks)
@@ -200,23 +213,19 @@ def _kill(process):
 
 
 def judged(server, script, checks):
-    main, sub = script.main, script.sub
+    main, sub = script.answered.values()
     steps = [*pairwise(main), *pairwise(sub)]
-    is_pass = [_ref(before.prompt.text) != _ref(after.prompt.text) for before, after in steps]
+    between_passes = [(before, after) for before, after in steps if ref_in(before) == ref_in(after)]
     # A prompt may end with a few tokens that its client does not mark for the cache.
-    is_miss = [after.usage.cached_tokens < before.usage.input_tokens - 200 for before, after in steps]
-    other_misses = [step for step, passed, missed in zip(steps, is_pass, is_miss, strict=True) if missed and not passed]
-    expected = (
-        "sub-agent's recall",
-        f"recall at turn {RECALLS_AT}",
-        "misread caught",
-        f"recall at turn {KILLED_AT + 3}",
-    )
+    misses = [(one, other) for one, other in between_passes if other.usage.cached_tokens < one.usage.input_tokens - 200]
+    our_misses = [step for step in misses if not _is_clients_edit(script.agent, *step)]
+    expected = [f"{who}: {check}" for who in ("main", "sub") for check in ("overflow mended", "misread caught")]
+    expected += ["sub: recall", *(f"main: recall at turn {turn}" for turn in RECALLS_AT)]
     checks |= {name: script.passed.get(name, False) for name in expected} | {
         "no invalid request": not server.rejected,
         "rules and task in every request": all(RULE in r.prompt.text and TASK in r.prompt.text for r in main),
         "recall tool from the first turn": all("recall_history" in r.prompt.text for r in main[:1] + sub[:1]),
-        "cache misses only at passes": not other_misses,
+        "cache misses only at passes": not our_misses and len(between_passes) > len(steps) / 2,
     }
     for request in server.rejected[:3]:
         print("  rejected:", request.rejected)
@@ -225,11 +234,19 @@ def judged(server, script, checks):
         "Sub-agent's": len(sub),
         "Side requests": script.side_requests,
         "Invalid": len(server.rejected),
-        "Passes": sum(is_pass),
-        "Other cache misses": len(other_misses),
+        "Passes": len(steps) - len(between_passes),
+        "Cache misses by the client's edits": len(misses) - len(our_misses),
+        "Other cache misses": len(our_misses),
         "Largest request": max((request.usage.input_tokens for request in main), default=0),
     }
     return figures, [name for name, holds in checks.items() if not holds]
+
+
+def _is_clients_edit(agent, before, after):
+    """Return whether the first thing to differ is one that the client rewrote, as it would with no proxy."""
+    pairs = zip(before.prompt.head + before.prompt.units, after.prompt.head + after.prompt.units, strict=False)
+    changed = next((json.dumps(new.source) for old, new in pairs if old.digest != new.digest), "")
+    return any(mark in changed for mark in agent.marks_of_rewriting)
 
 
 def main():

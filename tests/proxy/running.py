@@ -5,11 +5,13 @@ import http.server
 import re
 import threading
 import time
+import zlib
 from contextlib import contextmanager, suppress
 
 import httpx2
 from mcp import Client
 
+from snapframes import Archive
 from snapframes.proxy.access import Access, Caller
 from snapframes.proxy.compactors import Choices
 from snapframes.proxy.server import Proxy, Storage, address_of, listen
@@ -95,3 +97,19 @@ def wait_until(holds):
 def ref_in(request):
     """Return the reference of the record in a request that the loopback server got, or an empty one."""
     return next(iter(re.findall(r"ends the record, ref ([0-9a-f]+)\]", request.prompt.text)), "")
+
+
+def stored_bytes(path):
+    """Return all that an archive holds, with whatever is compressed unpacked."""
+
+    def unpacked(name, data):
+        with suppress(zlib.error):
+            data = zlib.decompress(data)
+        return name.encode() + data
+
+    found = []
+    with Archive(path, create=True) as archive:
+        for conversation in archive.store.conversations():
+            names = archive.store.names(conversation, "")
+            found += [conversation.encode(), *map(unpacked, names, archive.store.get(conversation, names))]
+    return b"".join(found)

@@ -17,7 +17,7 @@ from snapframes.proxy.bodies import zstd
 from snapframes.proxy.errors import NotForwardedError
 from snapframes.proxy.upstreams import target
 from tests.histories import Talk
-from tests.proxy.running import CLIENT, PATIENCE_SECONDS, raw_upstream, running
+from tests.proxy.running import CLIENT, PATIENCE_SECONDS, raw_upstream, running, stored_bytes
 
 SMALL, LARGE = Talk().user("Hello").body(), Talk().user("Go").rounds(30).body()
 OPENING = b'event: message_start\r\ndata: {"type":"message_start","message":{"usage":{"input_tokens":9}}}\r\n\r\n'
@@ -209,10 +209,9 @@ def test_credentials_are_neither_stored_nor_logged(server, tmp_path, caplog):
     with running(server.url, tmp_path / "a.db", budget=12_000) as proxy:
         proxy.post(LARGE, headers, "/v1/messages?key=SECRET-4")
         proxy.post([], headers, "/v1/messages?key=SECRET-4")
-        ((name, tally),) = proxy.tallies(1).items()
-        stored = repr([name, tally, proxy.proxy.archive.restore(name)])
+    stored = stored_bytes(tmp_path / "a.db")
     assert server.requests[0].headers.items() >= headers.items() and "pass (" in caplog.text
-    assert "SECRET" not in stored + caplog.text and b"SECRET" not in (tmp_path / "a.db").read_bytes()
+    assert b"make step3" in stored and b"SECRET" not in stored + caplog.text.encode()
 
 
 @pytest.mark.parametrize(
