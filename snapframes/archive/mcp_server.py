@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from snapframes.archive.archive import Archive, UnknownConversationError
-from snapframes.archive.recall import NOTHING_ARCHIVED, Recall
+from snapframes.archive.recall import NothingArchivedError, Recall
 from snapframes.archive.recall_tool import RECALL_TOOL, Recalled, recalled
 from snapframes.errors import InputError, SnapframesError
 from snapframes.extras import needs_extra
@@ -28,7 +28,7 @@ def one_conversation(archive: Archive, conversation: str) -> Callable[[str], Rec
         except UnknownConversationError as error:
             # That error lists the other conversations, which is for the developer alone.
             logging.getLogger("snapframes").warning("%s", error)
-            raise InputError(NOTHING_ARCHIVED) from None
+            raise NothingArchivedError from None
 
     return recall_for
 

@@ -15,6 +15,13 @@ NOTHING_ARCHIVED = "nothing has been archived under this conversation's name"
 _LINES = re.compile(r"\s*+(\d{1,9})\s*+(?:(-|–|:|\.\.|,|to)\s*+(\d{1,9})?)?\s*+")
 
 
+class NothingArchivedError(InputError):
+    """No call could be answered, whatever its arguments."""
+
+    def __init__(self, message: str = NOTHING_ARCHIVED) -> None:
+        super().__init__(message)
+
+
 class UnknownRecordError(InputError):
     """The reference is of no record in this conversation."""
 
@@ -57,7 +64,7 @@ class Recall:
 
     def block(self, number: int) -> Block:
         if not self.blocks:
-            raise InputError(NOTHING_ARCHIVED)
+            raise NothingArchivedError
         if isinstance(number, bool) or not isinstance(number, int):
             raise InputError(f"a block's number must be a whole number, not {number!r}")
         first, last = self.blocks[0].number, self.blocks[-1].number

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from snapframes.archive.recall import NOTHING_ARCHIVED, Recall, lines_of
+from snapframes.archive.recall import NothingArchivedError, Recall, lines_of
 from snapframes.archive.search import MOST_HITS, Index
 from snapframes.errors import InputError
 from snapframes.plan.defusing import defused
@@ -87,6 +87,8 @@ def recalled(arguments: Any, recall_for: Callable[[str], Recall], *, sends_image
             if block.part.media:
                 return _image(block, checked["image"], sends_images=sends_images)
         return Recalled(sendable(_reply(checked, recall, sends_images=sends_images)))
+    except NothingArchivedError as error:
+        return Recalled(f"Cannot recall: {error}.")
     except InputError as error:
         return Recalled(sendable(f"Cannot recall: {error}. {_USAGE}"))
 
@@ -175,7 +177,7 @@ def _page_bounds(text: str) -> list[int]:
 
 def _hits(recall: Recall, query: str, number: int | None, page: int) -> str:
     if not recall.blocks:
-        raise InputError(NOTHING_ARCHIVED)
+        raise NothingArchivedError
     everywhere = f"in blocks #{recall.blocks[0].number} to #{recall.blocks[-1].number}"
     hits = Index([recall.block(number)]).search(query) if number else []
     scope = f"in block #{number}" if hits else f"{everywhere} (none in #{number})" if number else everywhere

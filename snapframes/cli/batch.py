@@ -181,7 +181,7 @@ def _tell(
         elif not as_json:
             _print_outcome(result, f"{item.file}: " if many else "", show)
     if not as_json:
-        _advise([attempt.result for _, attempt in done if isinstance(attempt.result, Outcome)])
+        _advise([attempt.result for _, attempt in done if isinstance(attempt.result, Outcome)], many)
     totals = {total: sum(document.get(total, 0) for document in documents)} if total else {}
     if many and total and not as_json:
         click.echo(f"{totals[total]:,} {total} in {counted(len(done) - len(statuses), 'file')}")
@@ -193,9 +193,10 @@ def _tell(
     return min(statuses, default=0)
 
 
-def _advise(outcomes: Sequence[Outcome]) -> None:
+def _advise(outcomes: Sequence[Outcome], many: bool) -> None:
+    """With many files, standard output has a line for each and no advice, so that a script can read it."""
     for advice in dict.fromkeys(outcome.advice for outcome in outcomes if outcome.advice):
-        print_paragraph(advice, err=outcomes[0].piped is not None)
+        print_paragraph(advice, err=many or outcomes[0].piped is not None)
 
 
 def _warn_once_each(done: Sequence[tuple[Item, _Attempt]], many: bool) -> None:

@@ -1,6 +1,6 @@
 """What an agent asks of the proxy besides its turns: exact text, and a check of a call that it is about to run."""
 
-from snapframes.archive.recall import NOTHING_ARCHIVED, Recall
+from snapframes.archive.recall import NothingArchivedError, Recall
 from snapframes.errors import InputError
 from snapframes.proxy.access import Caller
 from snapframes.proxy.compactors import Compactors
@@ -21,7 +21,7 @@ def recall_for(caller: Caller, ref: str, compactors: Compactors, tallies: Tallie
         return compactors.archive.recall_for_model(name, ref)
     served = tallies.own(caller)
     if not any(tally.refs for tally in served.values()):
-        raise InputError(NOTHING_ARCHIVED)
+        raise NothingArchivedError
     if len(served) > 1:
         raise InputError("several conversations are kept here, so give `ref`, from the line that ends your record")
     ((name, tally),) = served.items()

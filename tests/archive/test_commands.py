@@ -121,7 +121,7 @@ def test_mcp_over_stdio_from_the_settings_that_it_prints(path):
 
             (tool,) = (await client.list_tools()).tools
             assert (tool.name, tool.annotations.read_only_hint) == ("recall_history", True)
-            assert (await reply(block=3)).startswith(f"Cannot recall: {NOTHING_ARCHIVED}.")
+            assert await reply(block=3) == f"Cannot recall: {NOTHING_ARCHIVED}."
             talk = Talk().user("Go.").tools(("Bash", {}, "é\nbuild 77ab03c5d1e9 \ud800"))
             worker(path).compact(talk.body(), conversation="later", checkpoint=True)
             assert (await reply(block=3, lines="1")).endswith("exact text.\né\n")

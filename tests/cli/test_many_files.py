@@ -85,8 +85,7 @@ def test_count_adds_up_and_plan_gives_a_line_a_file():
     assert [entry["file"] for entry in document["files"]] == ["notes.txt", "talk.json", "-"]
     assert document["tokens"] == sum(entry["tokens"] for entry in document["files"])
     assert run(f"count . {CLAUDE}").stdout.endswith("tokens in 2 files\n")
-    *lines, advice = run(f"plan . {CLAUDE}").stdout.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["notes.txt", "talk.json"] and "--budget" in advice
+    assert [line.split(":")[0] for line in run(f"plan . {CLAUDE}").stdout.splitlines()] == ["notes.txt", "talk.json"]
 
 
 def test_what_all_files_would_fail_on_is_said_once():
