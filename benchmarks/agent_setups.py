@@ -59,21 +59,23 @@ class Claude(Agent):
 class Codex(Agent):
     program, rules_file, settings_file = "codex", "AGENTS.md", ".codex/config.toml"
 
+    def provider(self):
+        table = f'name = "gateway", base_url = "{self.gateway}/v1", env_key = "CODEX_API_KEY", wire_api = "responses"'
+        return f'model_provider = "gateway"\nmodel_providers.gateway = {{{table}}}'
+
     def set_up(self):
         off = ("plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates")
         lines = [
-            'model_provider = "gateway"',
+            self.provider(),
             "check_for_update_on_startup = false",
             'sandbox_mode = "danger-full-access"',
             'otel.metrics_exporter = "none"',
             "analytics.enabled = false",
             "feedback.enabled = false",
             *(f"features.{feature} = false" for feature in off),
-            "[model_providers.gateway]",
-            f'name = "gateway"\nbase_url = "{self.gateway}/v1"\nenv_key = "GATEWAY_KEY"\nwire_api = "responses"',
         ]
         write(self.home / self.settings_file, "\n".join(lines))
-        return {"GATEWAY_KEY": KEY}
+        return {"CODEX_API_KEY": KEY}
 
     def arguments(self, prompt, resumes):
         return ["exec", "--skip-git-repo-check", *(["resume", "--last"] if resumes else []), prompt]
@@ -93,6 +95,13 @@ class Codex(Agent):
 
     def is_sub_agent(self, request):
         return "x-codex-parent-thread-id" in request.headers
+
+
+class CodexOnOpenai(Codex):
+    """With its built-in provider, Codex first asks for a WebSocket, and adds notes to each item."""
+
+    def provider(self):
+        return f'openai_base_url = "{self.gateway}/v1"'
 
 
 class Gemini(Agent):
@@ -129,12 +138,13 @@ class Gemini(Agent):
 
 class Opencode(Agent):
     program, rules_file, settings_file = "opencode", "AGENTS.md", ".config/opencode/opencode.json"
+    provider, model = "anthropic", "claude-opus-5"
 
     def set_up(self):
         settings = {
             "$schema": "https://opencode.ai/config.json",
-            "model": "anthropic/claude-opus-5",
-            "provider": {"anthropic": {"options": {"baseURL": f"{self.gateway}/v1", "apiKey": KEY}}},
+            "model": f"{self.provider}/{self.model}",
+            "provider": {self.provider: {"options": {"baseURL": f"{self.gateway}/v1", "apiKey": KEY}}},
             "autoupdate": False,
             "share": "disabled",
         }
@@ -158,4 +168,15 @@ class Opencode(Agent):
         return "x-parent-session-id" in request.headers
 
 
-AGENTS = {agent.program: agent for agent in (Claude, Codex, Gemini, Opencode)}
+class OpencodeOnOpenai(Opencode):
+    provider, model = "openai", "gpt-5.5"
+
+
+AGENTS = {
+    "claude": Claude,
+    "codex": Codex,
+    "codex-openai": CodexOnOpenai,
+    "gemini": Gemini,
+    "opencode": Opencode,
+    "opencode-openai": OpencodeOnOpenai,
+}

@@ -50,7 +50,7 @@ class Script:
         self.steps, self.answered = {"main": 0, "sub": 0}, {"main": [], "sub": []}
         # The checks that wait for an agent's next request, and those that have been made.
         self.expected, self.overflowed, self.passed = {}, {}, {}
-        self.wants_kill, self.was_killed = threading.Event(), threading.Event()
+        self.wants_kill, self.was_killed, self.ref_at_kill = threading.Event(), threading.Event(), ""
 
     def __call__(self, request):
         if not (request.body.get("tools") or "additional_tools" in json.dumps(request.body.get("input", [])[:3])):
@@ -62,10 +62,13 @@ class Script:
                 self.overflowed[who] = request
                 return Fault("overflow", in_stream=request.format == "openai-responses")
             self.passed[f"{who}: overflow mended"] = _is_tighter(request, self.overflowed[who])
-        if who == "main" and self.steps[who] == KILLED_AT and not self.was_killed.is_set():
-            self.wants_kill.set()
-            self.was_killed.wait()
-            return Fault("server-error")
+        if who == "main" and self.steps[who] == KILLED_AT:
+            if not self.was_killed.is_set():
+                self.ref_at_kill = ref_in(request)
+                self.wants_kill.set()
+                self.was_killed.wait()
+                return Fault("server-error")
+            self.passed["main: same record after the kill"] = ref_in(request) == self.ref_at_kill != ""
         self.answered[who].append(request)
         if who in self.expected:
             check, wanted = self.expected.pop(who)
@@ -173,7 +176,7 @@ def run_agent(name, clients, folder, options):
         settings = (home / agent.settings_file).read_bytes()
 
         def start(prompt, resumes):
-            command = [sys.executable, "-m", "snapframes", "run", *options, "--", name]
+            command = [sys.executable, "-m", "snapframes", "run", *options, "--", agent.program]
             with log.open("a", encoding="utf-8") as file:
                 streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
                 command += agent.arguments(prompt, resumes)
@@ -198,7 +201,6 @@ def run_agent(name, clients, folder, options):
     stored = stored_bytes(data_folder / "proxy.db") + (data_folder / "run.log").read_bytes()
     checks = {
         "finished": process.returncode == 0 and script.steps["main"] > MAIN_TURNS,
-        "killed and resumed": script.wants_kill.is_set() and script.steps["main"] > KILLED_AT,
         "settings untouched": (home / agent.settings_file).read_bytes() == settings,
         "history stored, and no key": TASK.encode() in stored and KEY.encode() not in stored,
         "summary printed": "input tokens in place of" in log.read_text(encoding="utf-8"),
@@ -220,7 +222,11 @@ def judged(server, script, checks):
     misses = [(one, other) for one, other in between_passes if other.usage.cached_tokens < one.usage.input_tokens - 200]
     our_misses = [step for step in misses if not _is_clients_edit(script.agent, *step)]
     expected = [f"{who}: {check}" for who in ("main", "sub") for check in ("overflow mended", "misread caught")]
-    expected += ["sub: recall", *(f"main: recall at turn {turn}" for turn in RECALLS_AT)]
+    expected += [
+        "main: same record after the kill",
+        "sub: recall",
+        *(f"main: recall at turn {turn}" for turn in RECALLS_AT),
+    ]
     checks |= {name: script.passed.get(name, False) for name in expected} | {
         "no invalid request": not server.rejected,
         "rules and task in every request": all(RULE in r.prompt.text and TASK in r.prompt.text for r in main),

@@ -200,6 +200,31 @@ def test_a_running_call_takes_further_results(histories):
     check(ANTHROPIC, history)
 
 
+def test_a_deferred_tool_is_in_the_prompt_only_where_it_is_loaded(histories):
+    history = histories[ANTHROPIC][:3]
+    tool = {"name": "fetch", "description": "Fetches. " * 100, "input_schema": {"type": "object"}}
+    with pytest.raises(Rejected, match="different conversation"):
+        check(ANTHROPIC, history, tools=[tool])
+    deferred, without = [tool | {"defer_loading": True}], check(ANTHROPIC, history).tokens
+    assert check(ANTHROPIC, history, tools=deferred).tokens == without
+    history[2]["content"][0]["content"] = [{"type": "tool_reference", "tool_name": "fetch"}]
+    assert check(ANTHROPIC, history, tools=deferred).tokens > without + 200
+
+
+def test_a_system_message_may_hold_only_a_setting():
+    empty = {"role": "system", "content": []}
+    check(ANTHROPIC, [user(ANTHROPIC, "Go"), empty | {"output_config": {"effort": "medium"}}])
+    with pytest.raises(Rejected, match="non-empty content"):
+        check(ANTHROPIC, [user(ANTHROPIC, "Go"), empty])
+
+
+def test_an_item_may_have_codexs_notes_and_no_other_unknown_field():
+    item = {"type": "message", **user(RESPONSES, "Go")}
+    check(RESPONSES, [item | {"internal_chat_message_metadata_passthrough": {"turn_id": "1"}}])
+    with pytest.raises(Rejected, match="Extra inputs"):
+        check(RESPONSES, [item | {"notes": {"turn_id": "1"}}])
+
+
 def test_newer_gpt_models_drop_the_reasoning_after_an_edit(histories):
     history = histories[RESPONSES]
     history[5]["output"] = "shortened"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.histories import Talk
+from tests.loopback import Fault
 from tests.proxy.running import CLIENT, PATIENCE_SECONDS
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in agents are scripts, and signals are sent")
@@ -64,6 +65,16 @@ def test_run_keeps_the_gateway_and_passes_on_input_arguments_and_status(start, s
     printed, said = process.communicate(json.dumps(BODY), PATIENCE_SECONDS)
     assert (printed, process.returncode) == ("200 ['-p', '--budget', 'a b']\n", 7)
     assert f"1 turn with 1 pass sent {server.requests[0].usage.input_tokens:,} input tokens" in said and "saved" in said
+
+
+@pytest.mark.parametrize(
+    ("outcome", "summary"),
+    [("ok", "1 turn went out unchanged, as no pass was due"), (Fault("rate-limit"), "no turn that came through")],
+)
+def test_run_says_why_nothing_was_saved(outcome, summary, start, server):
+    server.script(outcome)
+    _, said = start("run", "claude", agent=SENDS).communicate(json.dumps(Talk().user("Hi").body()), PATIENCE_SECONDS)
+    assert summary in said
 
 
 def test_run_passes_on_signals(start):

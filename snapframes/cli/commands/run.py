@@ -62,8 +62,8 @@ def command(words: tuple[str, ...], upstream: str | None, **settings: Any) -> in
                 with proxy.serving(listener):
                     _say(f"{name} runs through the proxy, whose page is {invocation.own_url}/")
                     status = run_in_our_place([program, *launch.arguments], invocation.environment_for(launch))
-                totals = total(proxy.tallies.own(Caller()).values())
-    _say(_summary(totals, name))
+                served = proxy.tallies.own(Caller())
+    _say(_summary(total(served.values())) if served else f"no turn of {name} for a known model came through the proxy")
     if log.warnings:
         warn([f"{counted(log.warnings, 'warning')} went to {log.baseFilename}"])
     return status
@@ -82,12 +82,12 @@ def _say(text: str) -> None:
     click.echo(f"snapframes: {printable(text)}", err=True)
 
 
-def _summary(totals: "Totals", agent: str) -> str:
+def _summary(totals: "Totals") -> str:
     if not totals.turns:
-        return f"no turn of {agent} came through the proxy, or none for a model that it knows"
+        return "no turn that came through the proxy got an answer"
     turns = counted(totals.turns, "turn")
     if totals.tokens_before == totals.tokens_after and not totals.passes:
-        return f"{turns} went out as they came" + ("" if totals.failures else ", as no pass was due")
+        return f"{turns} went out unchanged" + ("" if totals.failures else ", as no pass was due")
     tokens = f"{totals.tokens_after:,} input tokens in place of about {totals.tokens_before:,}"
     saved = totals.dollars_before - totals.dollars_after
     dollars = f"; about ${abs(saved):,.2f} {'lost' if saved < 0 else 'saved'} at list prices"

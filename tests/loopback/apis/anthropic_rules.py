@@ -1,5 +1,6 @@
 """What Anthropic's Messages API accepts."""
 
+import dataclasses
 import functools
 import itertools
 import json
@@ -36,7 +37,8 @@ def read(reader, request):
     ]
     for index, message in enumerate(messages):
         is_prefill = index == len(messages) - 1 and message["role"] == "assistant"
-        require(message["content"] or is_prefill, f"messages.{index}: all messages must have non-empty content")
+        may_be_empty = is_prefill or (message["role"] == "system" and message.get("output_config"))
+        require(message["content"] or may_be_empty, f"messages.{index}: all messages must have non-empty content")
     turns = [(role, list(group)) for role, group in itertools.groupby(placed, lambda entry: entry[2].role)]
     _check_pairing(turns)
     _check_system_placement(turns)
@@ -44,7 +46,7 @@ def read(reader, request):
         _check_prefill(placed, model)
     if (body.get("thinking") or {}).get("type") == "enabled":
         _check_open_turn(turns)
-    prompt = _bind_thinking(head, placed, body, model)
+    prompt = _bind_thinking(*_with_deferred_tools_in_place(head, placed), body, model)
     _check_markers(head + [unit for _, _, unit in placed], body)
     if not counting:
         _check_images(placed, model)
@@ -206,6 +208,19 @@ def _check_open_turn(turns):
             opening = entries[0]
     if opening and opening[2].kind not in THINKING:
         raise Rejected(f"{opening[0]}: a final `assistant` message must start with a thinking block")
+
+
+def _with_deferred_tools_in_place(head, placed):
+    """A deferred tool is no part of the prompt until a result refers to it, and is then billed there."""
+    deferred = {unit.source["name"]: unit.tokens for unit in head if unit.source.get("defer_loading")}
+
+    def with_loaded(unit):
+        leaves = _as_blocks(unit.source.get("content") or []) if deferred and unit.kind == "tool_result" else []
+        tokens = sum(deferred.get(leaf.get("tool_name"), 0) for leaf in leaves)
+        return dataclasses.replace(unit, tokens=unit.tokens + tokens) if tokens else unit
+
+    shown = [unit for unit in head if not unit.source.get("defer_loading")]
+    return shown, [(path, position, with_loaded(unit)) for path, position, unit in placed]
 
 
 def _bind_thinking(head, placed, body, model):

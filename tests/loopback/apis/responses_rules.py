@@ -49,14 +49,15 @@ def _read_instructions(reader, text, _path):
 
 
 def _check_item(item, path):
-    """Codex sends two things that the SDK's items lack: messages between agents, and an id on every message."""
+    """Codex sends what the SDK's items lack: messages between agents, an id on every message, and notes of its own."""
     require(isinstance(item, dict), f"{path}: Input should be a valid dictionary")
+    untyped = {"internal_chat_message_metadata_passthrough"}
+    if item.get("role") in ("user", "developer") and "content" in item:
+        untyped.add("id")
     if item.get("type") == "agent_message":
         require(item.keys() >= {"author", "recipient", "content"}, f"{path}: Field required")
-    elif item.get("role") in ("user", "developer") and "content" in item:
-        conform({key: value for key, value in item.items() if key != "id"}, ResponseInputItemParam, path)
     else:
-        conform(item, ResponseInputItemParam, path)
+        conform({key: value for key, value in item.items() if key not in untyped}, ResponseInputItemParam, path)
 
 
 def _read_item(reader, item, path, model):
