@@ -20,15 +20,19 @@ import statistics
 import time
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.corpus import print_table
 from snapframes import Compactor, count_tokens, profile_for
+from snapframes.bench.conditions import PRODUCT
 from snapframes.bench.marking import Verdict, marks
 from snapframes.bench.readings import load_readings
 from snapframes.bench.suites.question import COPY, NATURAL, NEXT_STEP
 from snapframes.bench.suites.quiz import load_quizzes
 from snapframes.bench.suites.suite import CODEC, GENERATED, generated_suite
+from snapframes.compaction.verifying import Verifier
 from snapframes.logs.source import load_source
+from snapframes.misreads.sight import file_lines
 from snapframes.replay.turns import replayed
 from snapframes.transcript.history import History
 from snapframes.transcript.message import Transcript
@@ -50,6 +54,7 @@ KINDS = {
     "quoted line": r"(?m)(?:^ *\d+[\t→]|^)[ \t]*([A-Za-z][^\n]{19,119}\S)$",
 }
 PLANTED_OF_EACH_KIND = 4
+SHOWN = ("dense", "gist", "denser", PRODUCT)
 MILLION = 1_000_000
 
 
@@ -101,6 +106,8 @@ def is_put_right(misreads, right, wrong):
     return any((line in right and line not in wrong) or right in line for line in told)
 
 
+# Left to learn from the planted misreads, the compactor would soon draw less, and leave less to raise a false alarm.
+@mock.patch.object(Verifier, "counts", lambda verifier, model: {})
 def replay(options):
     rows, caught, tried = [], Counter(), Counter()
     for path in options.files:
@@ -166,28 +173,37 @@ def readers(options):
     suites = {quiz.name: quiz.suite() for quiz in load_quizzes(options.quizzes)} if options.quizzes else {}
     caught, tried = Counter(), Counter()
     for reading in (reading for path in options.files for reading in load_readings(Path(path))):
-        shape = reading.condition.partition("+")[0]
+        shown = PRODUCT if reading.condition.startswith(f"{PRODUCT}@") else reading.condition.partition("+")[0]
         suite = generated_suite(reading.recipe) if reading.recipe.source == GENERATED else suites.get(reading.history)
-        if shape not in ("dense", "denser", "gist") or suite is None:
+        if shown not in SHOWN or suite is None:
             continue
-        compactor, _ = all_drawn(request_body(Transcript(suite.messages), CODEC), shape)
-        text = "\n".join(block.text for block in suite.blocks)
+        # The check is the same for every shape.
+        compactor, _ = all_drawn(request_body(Transcript(suite.messages), CODEC), "gist")
+        texts = [text for block in suite.blocks for text in (block.text, "\n".join(file_lines(block.text)))]
         for mark in marks(reading):
             if mark.verdict is not Verdict.WRONG or mark.is_paraphrase or not (kind := kind_of(mark.question)):
                 continue
-            misreads = compactor.verify(using(mark.given, is_quote=kind != "identifier"))
+            given, right = mark.given, mark.question.answers[0]
+            misreads = compactor.verify(using(given, is_quote=kind != "identifier"))
             # An answer that stands elsewhere in the history was looked up in the wrong place, and is not misread.
-            columns = [shape, "all", *([] if mark.given.strip() in text else ["nowhere"])]
-            tried.update((kind, column) for column in columns)
-            caught.update((kind, column) for column in columns if misreads)
+            is_nowhere = not any(given.strip() in text for text in texts)
+            outcomes = {"alarm": bool(misreads), "told the right text": is_put_right(misreads, right, given)}
+            if is_nowhere:
+                outcomes["alarm, of those not in the history"] = bool(misreads)
+            for outcome, is_met in outcomes.items():
+                tried[kind, (shown, outcome)] += 1
+                caught[kind, (shown, outcome)] += is_met
             if options.show and not misreads:
-                print(f"missed {kind} in {shape}, {columns[-1]}:\n  {mark.given!r}\n  {mark.question.answers[0]!r}")
-    kinds, columns = ["copy", "line", "identifier"], ["dense", "denser", "gist", "all", "nowhere"]
-    rows = [
-        [title, *(share(caught, tried, some, [column]) for column in columns)]
-        for title, some in [*((kind, [kind]) for kind in kinds), ("all", kinds)]
-    ]
-    print_table(["wrong answers", *columns[:-1], "of those not in the history"], rows)
+                print(
+                    f"missed {kind} in {shown}, {'not ' if is_nowhere else ''}in the history: {given!r} for {right!r}"
+                )
+    kinds, groups = ["copy", "line", "identifier"], [*([shown] for shown in SHOWN), ["dense", "gist"]]
+    for outcome in ("alarm", "told the right text", "alarm, of those not in the history"):
+        rows = [
+            [title, *(share(caught, tried, some, [(shown, outcome) for shown in group]) for group in groups)]
+            for title, some in [*((kind, [kind]) for kind in kinds), ("all", kinds)]
+        ]
+        print_table([outcome, *map(" and ".join, groups)], rows)
 
 
 def speed(options):

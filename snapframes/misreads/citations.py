@@ -16,6 +16,10 @@ _SOUGHT_TEXT = re.compile(r"old|search|find", re.IGNORECASE)
 _NEW_TEXT = re.compile(r"new(?:_\w+|[A-Z]\w+)?|replace(?:ment|_?[wW]ith)?|(?:file|insert)_?[tT]ext")
 _FILE_BODY = re.compile(r"contents?|text|body|data|code|source", re.IGNORECASE)
 _PATH = re.compile(r"\w*(?:path|file|file_?name)", re.IGNORECASE)
+# What the model tells a person about a command is not run.
+_COMMAND, _REMARKS = {"command", "cmd"}, {"description", "justification", "explanation"}
+# The number in `grep -A20` is the writer's own.
+_COUNT_OPTION = re.compile(r"(?<!\S)-[A-Za-z]\d{1,3}\b")
 _PATCH = re.compile(r"^(?:\*\*\* Begin Patch|@@)", re.MULTILINE)
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Delete) File:|---) (?:a/)?(\S+)", re.MULTILINE)
 
@@ -34,7 +38,7 @@ def citations_of(call: Part) -> Iterator[Citation]:
     old_keys = {key for key in keys if _OLD_TEXT.fullmatch(key) or (new_keys and _SOUGHT_TEXT.fullmatch(key))}
     creates_file = bool(new_keys) and not any(text for key, text in fields if key in old_keys)
     for key, text in fields:
-        if key in new_keys:
+        if key in new_keys or (key in _REMARKS and keys & _COMMAND):
             continue
         if key in old_keys:
             yield Citation(text, is_quote=True)
@@ -43,7 +47,7 @@ def citations_of(call: Part) -> Iterator[Citation]:
         elif _PATCH.search(text):
             yield from _cited_by_patch(text)
         else:
-            yield Citation(without_documents(text))
+            yield Citation(_COUNT_OPTION.sub("", without_documents(text)))
 
 
 def _cited_by_patch(patch: str) -> Iterator[Citation]:

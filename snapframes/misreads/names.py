@@ -7,13 +7,15 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from snapframes.misreads.sight import Match, Sight
-from snapframes.misreads.slips import is_free, is_slip, most_edits
-from snapframes.misreads.terms import NAME, terms_of
+from snapframes.misreads.slips import is_free, is_guess_at, is_slip, most_edits
+from snapframes.misreads.terms import NAME, blanks, terms_of
 
 # So many terms that no frame has are looked for, and so many of the nearest to each are weighed.
 _MOST_LOOKED_FOR, _MOST_NEIGHBOURS = 300, 12
 # A quote holds no names of the model's own, so there one that is far less alike is still a misreading.
 _SHORTEST_QUOTED, _LEAST_QUOTED_SIMILARITY = 8, 75
+# The likeliest name with another word is often the wrong one, so the model is given a few to choose from.
+_MOST_OFFERED = 4
 _DIGIT = re.compile(r"\d")
 
 
@@ -28,10 +30,18 @@ def misread_names(text: str, sight: Sight, *, is_quote: bool) -> Iterator[Match]
                 return
             if sight.holds(term):
                 settled.append(term)
-            elif exact := _slipped_from(term, sight) or (is_quote and _misquoted_from(term, sight)):
+            elif originals := _originals_of(term, sight, is_quote=is_quote, is_option=f"--{name}" in text):
                 settled.append(term)
-                if not sight.shows_as_text(exact):
-                    yield Match(term, exact, sight.frames.terms[exact])
+                if not any(map(sight.shows_as_text, originals)):
+                    yield from (Match(term, exact, sight.frames.terms[exact]) for exact in originals)
+
+
+def _originals_of(written: str, sight: Sight, *, is_quote: bool, is_option: bool) -> list[str]:
+    """Return the terms in frames that this one may be a misreading of, the likeliest first."""
+    if exact := _slipped_from(written, sight) or (is_quote and _misquoted_from(written, sight)):
+        return [exact]
+    # Names come in families, and the model has the rest of this one from a program's manual or from newer turns.
+    return [] if is_option or not sight.is_up_to_date else _guessed_from(written, sight)
 
 
 def _slipped_from(written: str, sight: Sight) -> str | None:
@@ -49,6 +59,17 @@ def _slipped_from(written: str, sight: Sight) -> str | None:
         term for term, distance, _ in near if distance == near[0][1] and _numberless(term) == _numberless(written)
     ]
     return next((term for term in terms if is_slip(written, term) and not (term in series and len(series) > 1)), None)
+
+
+def _guessed_from(written: str, sight: Sight) -> list[str]:
+    """Return the compound names that have another word in one place, as `highlightConfig` is to `highlightCode`."""
+    likeness = {
+        blanked.replace("*", exact): fuzz.ratio(word, exact)
+        for blanked, word in blanks(written)
+        for exact in sight.frames.fillings.get(blanked, ())
+        if is_guess_at(word, exact)
+    }
+    return sorted(likeness, key=likeness.__getitem__, reverse=True)[:_MOST_OFFERED]
 
 
 def _misquoted_from(written: str, sight: Sight) -> str | None:

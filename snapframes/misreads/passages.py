@@ -32,7 +32,9 @@ def misread_passages(quote: str, sight: Sight) -> Iterator[Match]:
         old, new = exact[change.src_start : change.src_end], written[change.dest_start : change.dest_end]
         old_around = exact[max(0, change.src_start - 1) : change.src_end + 1]
         new_around = written[max(0, change.dest_start - 1) : change.dest_end + 1]
-        if _is_in(new_around, sight.texts) or _is_in(old_around, sight.legible) or _was_edited(old, new, drawn, sight):
+        if _is_in(new_around, sight.texts) or _is_in(old_around, sight.legible):
+            continue
+        if _was_edited(old, new, old_around, drawn, sight):
             continue
         if not ("".join(old) and "".join(new)):
             old, new = old_around, new_around
@@ -81,7 +83,7 @@ def _trimmed_like(written: list[str], lines: list[str]) -> list[str]:
     return lines
 
 
-def _was_edited(old: list[str], new: list[str], drawn: Drawn, sight: Sight) -> bool:
+def _was_edited(old: list[str], new: list[str], around: list[str], drawn: Drawn, sight: Sight) -> bool:
     """Return whether the model has itself made this change since, so that the frame is out of date."""
     old_words, new_words = (set(WORD.findall("\n".join(lines))) for lines in (old, new))
     # A renaming, as by sed, need name only the words. Any other edit holds the lines.
@@ -89,4 +91,8 @@ def _was_edited(old: list[str], new: list[str], drawn: Drawn, sight: Sight) -> b
     changed = old_words ^ new_words if is_renaming else [line.strip() for line in (*old, *new)]
     later = (block for block in sight.blocks if block.number > drawn.block.number and block.part.is_call)
     edits = (block.text for block in later if changes_files(block.part) or _SED.search(block.text))
+    if not (old_words or new_words):
+        # Nearly every edit holds a blank line or a bracket, so only a line beside it says that this is the place.
+        beside = [line.strip() for line in around if WORD.search(line)]
+        edits = (text for text in edits if not beside or any(line in text for line in beside))
     return any(all(piece in text for piece in changed) for text in edits)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from snapframes.misreads.terms import NAME, abbreviations, terms_of
+from snapframes.misreads.terms import NAME, abbreviations, blanks, terms_of
 from snapframes.transcript.history import Block
 
 # What a listing or a search puts before a file's line.
@@ -53,6 +53,15 @@ class Frames:
     @cached_property
     def _terms_by_length(self) -> list[str]:
         return sorted(self.terms, key=len)
+
+    @cached_property
+    def fillings(self) -> dict[str, list[str]]:
+        """For each compound name with a word left out, the words that stand there."""
+        fillings: dict[str, list[str]] = {}
+        for term in self.terms:
+            for blanked, word in blanks(term):
+                fillings.setdefault(blanked, []).append(word)
+        return fillings
 
     @cached_property
     def lines(self) -> list[list[str]]:
