@@ -79,8 +79,10 @@ class Verifier:
                 return []
         misreads = misreads_in(call, self._sight_of(shown, shown.made))
         if misreads:
+            # Of several texts that one name may stand for, only the likeliest, which comes first, is blamed.
+            shapes = {misread.written: misread.shape for misread in reversed(misreads)}
             with _only_warning():
-                if self._log.add(call, shown.made.model, sorted({misread.shape for misread in misreads})):
+                if self._log.add(call, shown.made.model, sorted(set(shapes.values()))):
                     telemetry.count_misread(shown.made.model)
                 if tells:
                     self._log.note_told(call, attempt)

@@ -38,17 +38,16 @@ class Misread:
 
 def misreads_in(call: Part, sight: Sight) -> list[Misread]:
     matches: list[Match] = []
-    quotes, others = [], []
-    for text, is_quote in _within_limits(citations_of(call)):
+    unexplained = []
+    for citation in _within_limits(citations_of(call)):
         # Most quotes are of the latest results, and without those a true one would pass for a miscopy of older text.
-        if not (is_quote and sight.is_up_to_date):
-            others.append(text)
-        elif passages := list(misread_passages(text, sight)):
+        if not (citation.is_quote and sight.is_up_to_date):
+            unexplained.append(citation._replace(is_quote=False))
+        elif passages := list(misread_passages(citation.text, sight)):
             matches += passages
         else:
-            quotes.append(text)
-    matches += misread_names("\n".join(quotes), sight, is_quote=True)
-    matches += misread_names("\n".join(others), sight, is_quote=False)
+            unexplained.append(citation)
+    matches += misread_names(unexplained, sight)
     return [
         Misread(written, exact, drawn.block.number, drawn.shape, call.tool, call.call_id)
         for written, exact, drawn in {(match.written, match.exact): match for match in matches}.values()
@@ -60,7 +59,7 @@ def _within_limits(citations: Iterable[Citation]) -> Iterator[Citation]:
     for citation in islice(dict.fromkeys(citations), _MOST_CITATIONS):
         if len(citation.text) > room:
             # The cut falls between words, so that it makes no new one.
-            yield Citation(citation.text[:room].rpartition(" ")[0])
+            yield Citation(citation.text[:room].rpartition(" ")[0], may_coin=citation.may_coin)
             return
         room -= len(citation.text)
         yield citation

@@ -18,27 +18,40 @@ _FILE_BODY = re.compile(r"contents?|text|body|data|code|source", re.IGNORECASE)
 _PATH = re.compile(r"\w*(?:path|file|file_?name)", re.IGNORECASE)
 # What the model tells a person about a command is not run.
 _COMMAND, _REMARKS = {"command", "cmd"}, {"description", "justification", "explanation"}
-# The number in `grep -A20` is the writer's own.
-_COUNT_OPTION = re.compile(r"(?<!\S)-[A-Za-z]\d{1,3}\b")
+# A call to one of the provider's own tools has these beside its arguments.
+_PROTOCOL = {"type", "id", "call_id", "status"}
+# The count in `grep -A20` is the writer's own, and the letter of an escape is no part of the name after it.
+_COUNT_OPTION, _ESCAPE = re.compile(r"(?<!\S)-[A-Za-z]\d{1,3}\b"), re.compile(r"\\[bnrst]")
+_WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\")
+_MAKES_SOMETHING = re.compile(
+    r"\b(?:touch|mkdir|cp|mv|tee|commit|sed -i|checkout -b|switch -c)\s|(?<![\d=-])> ?(?!/dev/)[\w~./]"
+)
 _PATCH = re.compile(r"^(?:\*\*\* Begin Patch|@@)", re.MULTILINE)
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Delete) File:|---) (?:a/)?(\S+)", re.MULTILINE)
 
 
 class Citation(NamedTuple):
-    """A `quote` must match what it quotes whole. In any other text, only the names and numbers come from elsewhere."""
+    """A `quote` must match what it quotes whole. In any other text, only the names and numbers come from elsewhere.
+
+    A command that makes a file, a branch or a commit `may_coin` names, which are often like those that exist.
+    """
 
     text: str
     is_quote: bool = False
+    may_coin: bool = False
 
 
 def citations_of(call: Part) -> Iterator[Citation]:
     fields = list(_fields(call.raw if call.native else arguments_object(call.arguments), ""))
     keys = {key for key, _ in fields}
     new_keys = {key for key in keys if _NEW_TEXT.fullmatch(key) or (_FILE_BODY.fullmatch(key) and changes_files(call))}
+    if ("type", "create_file") in fields:
+        new_keys.add("diff")
+    unread = {*new_keys, *(_REMARKS if keys & _COMMAND else ()), *(_PROTOCOL if call.native else ())}
     old_keys = {key for key in keys if _OLD_TEXT.fullmatch(key) or (new_keys and _SOUGHT_TEXT.fullmatch(key))}
     creates_file = bool(new_keys) and not any(text for key, text in fields if key in old_keys)
     for key, text in fields:
-        if key in new_keys or (key in _REMARKS and keys & _COMMAND):
+        if key in unread:
             continue
         if key in old_keys:
             yield Citation(text, is_quote=True)
@@ -47,7 +60,13 @@ def citations_of(call: Part) -> Iterator[Citation]:
         elif _PATCH.search(text):
             yield from _cited_by_patch(text)
         else:
-            yield Citation(_COUNT_OPTION.sub("", without_documents(text)))
+            yield _cited_by_argument(text)
+
+
+def _cited_by_argument(text: str) -> Citation:
+    text = _COUNT_OPTION.sub("", without_documents(text))
+    unescaped = text if _WINDOWS_PATH.search(text) else _ESCAPE.sub(" ", text)
+    return Citation(unescaped, may_coin=bool(_MAKES_SOMETHING.search(text)))
 
 
 def _cited_by_patch(patch: str) -> Iterator[Citation]:

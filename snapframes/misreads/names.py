@@ -1,11 +1,12 @@
 """Finds the name, path, hash or number in a frame that a written one is a misreading of."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
+from snapframes.misreads.citations import Citation
 from snapframes.misreads.sight import Match, Sight
 from snapframes.misreads.slips import is_free, is_guess_at, is_slip, most_edits
 from snapframes.misreads.terms import NAME, blanks, terms_of
@@ -19,9 +20,10 @@ _MOST_OFFERED = 4
 _DIGIT = re.compile(r"\d")
 
 
-def misread_names(text: str, sight: Sight, *, is_quote: bool) -> Iterator[Match]:
+def misread_names(citations: Sequence[Citation], sight: Sight) -> Iterator[Match]:
     looked_for = 0
-    for name in dict.fromkeys(NAME.findall(text)):
+    names = {name: citation for citation in citations for name in NAME.findall(citation.text)}
+    for name, citation in names.items():
         settled: list[str] = []
         for term in terms_of(name):
             if is_free(term) or any(term in larger for larger in settled):
@@ -30,18 +32,19 @@ def misread_names(text: str, sight: Sight, *, is_quote: bool) -> Iterator[Match]
                 return
             if sight.holds(term):
                 settled.append(term)
-            elif originals := _originals_of(term, sight, is_quote=is_quote, is_option=f"--{name}" in text):
+            elif originals := _originals_of(term, citation, sight):
                 settled.append(term)
                 if not any(map(sight.shows_as_text, originals)):
                     yield from (Match(term, exact, sight.frames.terms[exact]) for exact in originals)
 
 
-def _originals_of(written: str, sight: Sight, *, is_quote: bool, is_option: bool) -> list[str]:
+def _originals_of(written: str, citation: Citation, sight: Sight) -> list[str]:
     """Return the terms in frames that this one may be a misreading of, the likeliest first."""
-    if exact := _slipped_from(written, sight) or (is_quote and _misquoted_from(written, sight)):
+    if exact := _slipped_from(written, sight) or (citation.is_quote and _misquoted_from(written, sight)):
         return [exact]
-    # Names come in families, and the model has the rest of this one from a program's manual or from newer turns.
-    return [] if is_option or not sight.is_up_to_date else _guessed_from(written, sight)
+    # Names come in families. The model may be adding to one, or know it from a program's manual or from newer turns.
+    is_relative = citation.may_coin or f"--{written}" in citation.text or not sight.is_up_to_date
+    return [] if is_relative else _guessed_from(written, sight)
 
 
 def _slipped_from(written: str, sight: Sight) -> str | None:

@@ -8,12 +8,16 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from snapframes.activity.files import changes_files
+from snapframes.misreads.citations import citations_of
 from snapframes.misreads.sight import Drawn, Frames, Match, Sight, file_lines
 from snapframes.misreads.terms import WORD
+from snapframes.transcript.message import Part
 
 # A shorter quote is near to too much.
 _SHORTEST_CHARS = 12
 _LEAST_SIMILARITY = 70
+# Part of a longer line is not looked for, since that is slow.
+_LONGEST_LINE_CHARS = 500
 # So many of a quote's lines are looked for, at so many places each, and so many of those places are compared in full.
 _MOST_ANCHORS, _MOST_NEAR_ANCHORS, _MOST_PLACES, _MOST_COMPARED = 40, 2, 50, 4
 _SED = re.compile(r"\b(?:sed|perl) +-\w*i")
@@ -23,7 +27,7 @@ def misread_passages(quote: str, sight: Sight) -> Iterator[Match]:
     written = [line.rstrip() for line in quote.strip("\r\n").rstrip().split("\n")]
     if len(quote.strip()) < _SHORTEST_CHARS or _is_in(written, sight.texts):
         return
-    if not (found := _nearest(written, sight.frames)):
+    if not (found := _nearest(written, sight.frames) or _line_around(written, sight.frames)):
         return
     exact, drawn = found
     for change in Levenshtein.opcodes(exact, written):
@@ -74,6 +78,16 @@ def _nearest(written: list[str], frames: Frames) -> tuple[list[str], Drawn] | No
     return (best.split("\n"), frames.drawn[passages[best]]) if best else None
 
 
+def _line_around(written: list[str], frames: Frames) -> tuple[list[str], Drawn] | None:
+    """Return the line of which a one-line quote is nearly a part. It has the quote's longest word."""
+    quote = written[0].strip()
+    if len(written) > 1 or not (word := max(WORD.findall(quote), key=len, default="")):
+        return None
+    lines = [line for line in frames.line_places if word in line and len(quote) < len(line) <= _LONGEST_LINE_CHARS]
+    near = process.extractOne(quote, lines[-_MOST_PLACES:], scorer=fuzz.partial_ratio, score_cutoff=_LEAST_SIMILARITY)
+    return ([near[0]], frames.drawn[frames.line_places[near[0]][-1][0]]) if near else None
+
+
 def _trimmed_like(written: list[str], lines: list[str]) -> list[str]:
     """A quote may start and end in the middle of a line."""
     if lines[0].endswith(written[0]):
@@ -86,13 +100,20 @@ def _trimmed_like(written: list[str], lines: list[str]) -> list[str]:
 def _was_edited(old: list[str], new: list[str], around: list[str], drawn: Drawn, sight: Sight) -> bool:
     """Return whether the model has itself made this change since, so that the frame is out of date."""
     old_words, new_words = (set(WORD.findall("\n".join(lines))) for lines in (old, new))
+    lines = [line.strip() for line in (*old, *new)]
     # A renaming, as by sed, need name only the words. Any other edit holds the lines.
     is_renaming = old_words - new_words and new_words - old_words
-    changed = old_words ^ new_words if is_renaming else [line.strip() for line in (*old, *new)]
+    changed = old_words ^ new_words if is_renaming else lines
     later = (block for block in sight.blocks if block.number > drawn.block.number and block.part.is_call)
-    edits = (block.text for block in later if changes_files(block.part) or _SED.search(block.text))
-    if not (old_words or new_words):
-        # Nearly every edit holds a blank line or a bracket, so only a line beside it says that this is the place.
-        beside = [line.strip() for line in around if WORD.search(line)]
-        edits = (text for text in edits if not beside or any(line in text for line in beside))
-    return any(all(piece in text for piece in changed) for text in edits)
+    for block in (block for block in later if all(piece in block.text for piece in changed)):
+        # Many an edit elsewhere holds two common words, or a bracket.
+        holds_lines = bool(old_words or new_words) and all(line in block.text for line in lines)
+        if _SED.search(block.text) or (changes_files(block.part) and (holds_lines or _quotes(block.part, around))):
+            return True
+    return False
+
+
+def _quotes(edit: Part, lines: list[str]) -> bool:
+    passage = "\n".join(lines)
+    quoted = (line for citation in citations_of(edit) if citation.is_quote for line in citation.text.split("\n"))
+    return any(WORD.search(line) and line.strip() in passage for line in quoted)

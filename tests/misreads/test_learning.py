@@ -57,3 +57,13 @@ def test_a_shape_that_was_asked_for_stays_and_the_report_says_so():
     report = compactor.compact(talk.rounds(20).body(), conversation="job").report
     assert list(report.shapes) == ["dense"]
     assert "no sharper shape is allowed" in report.warnings[-1]
+
+
+def test_a_name_that_may_stand_for_several_counts_against_the_shape_of_the_likeliest():
+    talk = Talk().user("Watch the queue.").tools(("Bash", {"command": "ls"}, "ruby-salmon " * 50)).rounds(60)
+    talk.tools(("Bash", {"command": "ls old"}, "dusky-falcon " * 50)).rounds(10)
+    compactor = Compactor(MODEL, 14_000)
+    compactor.compact(talk.body())
+    likeliest, other = compactor.verify(call(command="drain ruby-falcon"))
+    assert likeliest.shape != other.shape
+    assert compactor.archive.misreads() == {likeliest.shape: 1}

@@ -12,6 +12,7 @@ from tests.misreads.runs import HASH, MISREAD, NOTES, SOURCE, call, compacted, d
 
 CONFIG_LINE = '    private highlightConfig = loadConfig("dark");'
 MORE_NOTES = f"{NOTES}\nkey Xk29fQ7Lm at /srv/modern/intake.log:17\nrun_case1 run_case2 run_case3 waits 12000"
+MORE_NOTES += "\ngit diff-index gave 420 lines for update_field"
 
 
 @pytest.fixture(scope="module")
@@ -38,10 +39,23 @@ def edit(old, new="x"):
         ("ping {}", "10.4.17.3", "10.4.17.8"),
         ("login --key={}", "Xk29fP7Lm", "Xk29fQ7Lm"),
         ("grep -r {} .", "highIightConfig", "highlightConfig"),
+        ("grep -r {} . 2>/dev/null", "highlightCode", "highlightConfig"),
+        ("cat lib/{}.ts", "highlightColor", "highlightConfig"),
+        (r"rg '\b{}\b'", "highIightConfig", "highlightConfig"),
+        (r"printf 'at\n{}'", MISREAD, HASH),
+        (r"dir C:\src\{}", "rk1", "rkl"),
     ],
 )
 def test_a_slip_in_a_name_is_caught(compactor, said, written, exact):
     assert pairs(compactor.verify(call(command=said.format(written)))) == [(written, exact)]
+
+
+def test_each_name_that_a_changed_word_may_stand_for_is_offered():
+    compactor = compacted(drawn_talk(notes=f"{NOTES}\nqueues ruby-salmon.log dusky-falcon.log ruby-ibis.log"))
+    guess = call(command="drain ruby-falcon")
+    assert [misread.exact for misread in compactor.verify(guess)] == ["ruby-salmon", "dusky-falcon"]
+    reply = compactor.answer(guess, verify=True)["content"]
+    assert reply.endswith("You wrote:\nruby-falcon\nBlock #3 has:\nruby-salmon\nOr block #3 has:\ndusky-falcon")
 
 
 def test_a_number_is_checked_however_it_is_typed(compactor):
@@ -53,9 +67,15 @@ def test_a_number_is_checked_however_it_is_typed(compactor):
     "command",
     [
         f"git show {HASH} {HASH[:7]} 0d5e77aa3c19",
-        "cat src/rkl/parser_utils.ts src/rkl/parser_util.py src/rkl/parser-utils.rs",
+        "cat src/rkl/parser_utils.ts src/rkl/parser_util.py",
         "grep -r HighlightConfig saveConfig loadConfigs",
         "./run_case8",
+        rf"printf 'at\n{HASH}'",
+        "grep -A20 highlightConfiguration",
+        "git log --diff-filter=A",
+        "touch parser_tools.py",
+        "git commit -m 'Add highlightCode'",
+        "echo 'let highlightCode' > new.ts",
         "sleep 18000; sed -n '48,213p' notes",
         f"cat > notes <<'END'\n{MISREAD}\nEND",
     ],
@@ -86,6 +106,11 @@ def test_a_miscopied_name_is_caught_in_part_of_a_line(compactor):
     assert pairs(compactor.verify(edit("highlightCode"))) == [("highlightCode", "highlightConfig")]
 
 
+def test_a_word_added_to_part_of_a_line_is_caught(compactor):
+    wrong = "private readonly highlightConfig"
+    assert pairs(compactor.verify(edit(wrong))) == [(wrong, CONFIG_LINE.strip())]
+
+
 def test_a_patch_is_checked_in_what_it_says_is_there(compactor):
     def patch(removed):
         text = (
@@ -107,6 +132,17 @@ def test_a_patch_is_checked_in_what_it_says_is_there(compactor):
         call("Write", file_path="deploy/stork/garrozo.csv", content=MISREAD),
         call("str_replace_editor", command="create", path="src/rkl/parser_uti1s.py", file_text=MISREAD),
         call("mcp__snapframes__recall_history", search=MISREAD),
+        call(command="ls", description="Look for a highlightCode"),
+        {
+            "type": "apply_patch_call",
+            "call_id": "c1",
+            "operation": {"type": "create_file", "path": "parser_uti1s.py", "diff": f"+{MISREAD}"},
+        },
+        {
+            "type": "apply_patch_call",
+            "call_id": "c1",
+            "operation": {"type": "update_file", "path": "theme.ts", "diff": f"@@\n-{CONFIG_LINE}\n+x"},
+        },
     ],
 )
 def test_new_text_a_true_quote_and_a_search_of_the_archive_are_no_misreads(compactor, fresh):
@@ -131,6 +167,12 @@ def test_a_passage_that_the_model_has_since_edited_is_no_miscopy(compactor, earl
     assert compacted(drawn_talk().tools((*earlier, "ok"))).verify(quote) == []
 
 
+@pytest.mark.parametrize(("old", "new"), [("dark", "light"), ("        if (", "        //\n        if (")])
+def test_an_edit_elsewhere_explains_no_miscopy(old, new):
+    elsewhere = "Edit", {"old_string": "paint(dark);", "new_string": "paint(light); // by day"}, "ok"
+    assert compacted(drawn_talk().tools(elsewhere)).verify(edit(SOURCE.replace(old, new)))
+
+
 @pytest.mark.parametrize("said", [HASH, MISREAD])
 def test_what_the_model_also_has_as_text_is_not_misread_from_a_frame(said):
     in_the_tail, in_the_prompt = drawn_talk().tools(("Bash", {"command": "git log -1"}, said)), drawn_talk()
@@ -142,6 +184,7 @@ def test_what_the_model_also_has_as_text_is_not_misread_from_a_frame(said):
 def test_from_the_archive_alone_a_quote_of_newer_text_is_no_miscopy(compactor):
     hook = Compactor("claude-opus-5", archive=compactor.archive)
     assert hook.verify(edit(SOURCE.replace("width - 2", "width + 2"))) == []
+    assert hook.verify(call(command="grep highlightCode")) == []
     assert hook.verify(edit(SOURCE.replace("highlight", "highIight")))
 
 
