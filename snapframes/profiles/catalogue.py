@@ -39,8 +39,8 @@ _DENSE_EVIDENCE = (
 )
 
 # From blind readings by one Claude model (`docs/benchmarks.md`). For other models the same order is assumed.
-_DOWN_TO_DENSE = (Grade("classic", 0.99), Grade("clear", 0.98), Grade("dense", 0.95))
-_BELOW_DENSE = (Grade("denser", 0.88), Grade("gist", 0.8))
+_DOWN_TO_DENSE = (Grade("classic", 0.995), Grade("clear", 0.99), Grade("dense", 0.977))
+_BELOW_DENSE = (Grade("denser", 0.949), Grade("gist", 0.895))
 _EVERY_SHAPE = (*_DOWN_TO_DENSE, *_BELOW_DENSE)
 _LOWER_WITH_RECALL = (*_DOWN_TO_DENSE, *(replace(grade, needs_recall=True) for grade in _BELOW_DENSE))
 
