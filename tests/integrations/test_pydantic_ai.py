@@ -79,7 +79,7 @@ def test_an_oversized_last_result_goes_in_the_record():
     history = [ModelRequest.user_text_prompt("Build it."), *rounds(1)]
     history[-1].parts[0].content = "\n".join(map(step_output, range(200)))
     [record] = sent_for(history)
-    assert "your last step" in record.parts[-1].content[-1]
+    assert "your last step" in record.parts[0].content[-1]
 
 
 def test_a_cleared_result_keeps_its_call():
