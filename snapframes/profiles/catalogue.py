@@ -38,7 +38,8 @@ _DENSE_EVIDENCE = (
     "hashes. Mythos and later versions are assumed to read as well. Not measured by us through the API."
 )
 
-# From blind readings by one Claude model (`docs/benchmarks.md`). For other models the same order is assumed.
+# The share of right answers less the confident misreads, in blind readings by one Claude model: `docs/benchmarks.md`
+# has them under "By shape". For other models the same figures are assumed.
 _DOWN_TO_DENSE = (Grade("classic", 0.995), Grade("clear", 0.99), Grade("dense", 0.977))
 _BELOW_DENSE = (Grade("denser", 0.949), Grade("gist", 0.895))
 _EVERY_SHAPE = (*_DOWN_TO_DENSE, *_BELOW_DENSE)
