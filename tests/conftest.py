@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 from pathlib import Path
@@ -6,6 +7,13 @@ import pytest
 
 # A shell starts a background job with Ctrl-C ignored. The processes that tests interrupt would inherit that, and hang.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def log_level():
+    """Some tests run a benchmark, which quiets the log. Later tests read it."""
+    yield
+    logging.getLogger("snapframes").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
