@@ -40,7 +40,9 @@ def built(python, folder):
     run("git", "clone", "-q", ROOT, "clone")
     run(environment(python, folder / "builder", "build") / "python", "-m", "build", "-o", "dist", "clone")
     wheel, sdist = (next(folder.glob(f"dist/*{suffix}")).as_uri() for suffix in (".whl", ".tar.gz"))
-    return {"wheel": wheel, "git": f"git+{(folder / 'clone').as_uri()}", "sdist": sdist}
+    # After a package's name, older versions of pip take a git URL only if it has a host.
+    git = (folder / "clone").as_uri().replace("file://", "git+file://localhost")
+    return {"wheel": wheel, "git": git, "sdist": sdist}
 
 
 def check_compact(command, shape):
