@@ -10,6 +10,8 @@ from snapframes.bench.marking import Verdict
 from snapframes.bench.run import Job
 from snapframes.bench.scores import Score, pooled
 from snapframes.errors import SnapframesError
+from snapframes.frames.ladder import ladder_for
+from snapframes.frames.shapes import SHAPE_NAMES
 from snapframes.profiles.profile import Grade, Profile
 
 # Judgement: a shape that is read this well is better than deleting. Less will do if a misread can be looked up.
@@ -40,16 +42,22 @@ class Ladder:
     accuracy: float
 
 
+def shapes_to_try(profile: Profile) -> list[str]:
+    """Return the shapes that could be on this model's ladder, from sparse to dense.
+
+    Under a flat price a smaller face on a smaller frame can cost more. That is judged by full frames, as a compactor
+    does, since a short suite takes one frame in any shape.
+    """
+    every_shape = replace(profile, shape=SHAPE_NAMES[0], ladder=tuple(Grade(name, 1.0) for name in SHAPE_NAMES))
+    return [rung.name for rung in ladder_for(every_shape, None, has_recall=True)]
+
+
 def climb(rungs: Sequence[Sequence[Job]], work: Callable[[Sequence[Job]], object], accuracy: float) -> Ladder:
     """Each rung is one shape's jobs. The climb stops at the first that earns no place."""
     scores: list[Score] = []
     grades: list[Grade] = []
-    shape, fewest_tokens, above = "", float("inf"), _Place.USUAL
+    shape, above = "", _Place.USUAL
     for jobs in rungs:
-        tokens = sum(job.showing.tokens for job in jobs)
-        # Under a flat price a smaller face on a smaller frame can cost more.
-        if tokens >= fewest_tokens:
-            continue
         work(jobs)
         (score,) = pooled([job.reading for job in jobs])
         scores.append(score)
@@ -61,7 +69,7 @@ def climb(rungs: Sequence[Sequence[Job]], work: Callable[[Sequence[Job]], object
             break
         fidelity = min(_fidelity(score), grades[-1].fidelity if grades else 1.0)
         grades.append(Grade(score.condition, max(_SMALLEST_FIDELITY, round(fidelity, 3)), place is _Place.WITH_RECALL))
-        fewest_tokens, above = tokens, place
+        above = place
     return Ladder(scores, tuple(grades), shape, accuracy)
 
 

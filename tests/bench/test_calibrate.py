@@ -8,8 +8,6 @@ import pytest
 
 from snapframes import Compactor, profile_for
 from snapframes.bench.billing_check import Probe, judged
-from snapframes.bench.conditions import Condition
-from snapframes.bench.showing import show
 from snapframes.bench.suites.suite import Recipe, generated_suite
 from snapframes.frames.ladder import ladder_for
 from snapframes.frames.shapes import SHAPE_NAMES
@@ -68,13 +66,11 @@ def test_a_model_that_reads_no_shape_gets_no_frames(cli, server, outcome):
     assert profile_for("made.json").billing is None
 
 
-def test_a_shape_that_costs_more_than_a_sparser_one_is_not_chosen(cli, server):
+def test_under_a_flat_price_each_shape_that_holds_more_is_read_and_no_other(cli, server):
     server.reply = reads(*[KEY] * len(SHAPE_NAMES))
-    shape = cli(f"calibrate -m gemini-3.8-flash {SIZE} --json").json["shape"]
-    costs = {
-        name: show(SUITE, Condition("frames", name), profile_for("gemini-3.8-flash")).tokens for name in SHAPE_NAMES
-    }
-    assert shape == min(costs, key=costs.get)
+    facts = cli(f"calibrate -m gemini-3.8-flash {SIZE} --json").json
+    assert [grade["shape"] for grade in facts["ladder"]] == ["classic", "dense", "denser", "gist"]
+    assert facts["estimate"]["requests"] == len(server.requests)
 
 
 def test_errors_write_no_profile_and_a_second_run_goes_on(cli, server):

@@ -109,10 +109,10 @@ def command(out: Path | None, accuracy: float, results: Path | None, force: bool
 
 
 def _rungs(run: "Run", suites: Sequence["Suite"], profile: "Profile") -> list[list["Job"]]:
+    from snapframes.bench.calibration import shapes_to_try
     from snapframes.bench.conditions import FRAMES, Condition
-    from snapframes.frames.shapes import SHAPE_NAMES
 
-    conditions = [Condition(FRAMES, shape) for shape in SHAPE_NAMES]
+    conditions = [Condition(FRAMES, shape) for shape in shapes_to_try(profile)]
     return [[run.job(suite, one, profile) for suite in suites] for one in conditions]
 
 
