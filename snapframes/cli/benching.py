@@ -181,7 +181,9 @@ def report(
     from snapframes.bench.tables import tables
     from snapframes.bench.tallies import rows_of, tallies_json, tally_of
 
-    tallies = [*tallies, *(tally_of(reading) for reading in readings if reading.recipe.source == QUIZ)]
+    fresh = [tally_of(reading) for reading in readings if reading.recipe.source == QUIZ]
+    # Scores may be named beside the results that they were made from.
+    tallies = [*(tally for tally in tallies if tally not in fresh), *fresh]
     pools, rows = pooled(readings, each=each), rows_of(tallies, each=each)
     files = []
     if scores:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snapframes.cli import asking_models, options
+from snapframes.cli.failures import failure_of
 from snapframes.cli.files import write_file, write_files
 from snapframes.cli.terminal import counted, print_json, print_table, printable, warn
 from snapframes.errors import InputError, SnapframesError
@@ -54,6 +55,7 @@ def _size(value: str) -> "int | Fraction":
 @click.option("--next-steps", type=_COUNT, default=12, show_default=True, help="These hold back a file's last tenth.")
 @click.option("--summary", "sizes", type=_size, multiple=True, metavar="SIZE", help="Also a summary: 4k, 1/12 or 8%.")
 @click.option("--chars", type=options.count, metavar="N", help="Take only this much of each file as its history.")
+@options.reading
 @_sheets
 @asking_models.connection
 @options.as_json
@@ -73,7 +75,8 @@ def write(
 
     connection = asking_models.Connection.taken_from(given)
     profile, order = connection.profile(), Order(given["chars"] or 0, given["copies"], given["next_steps"])
-    quizzes = list({quiz.name: quiz for quiz in (_quiz(file, out, order, profile) for file in files)}.values())
+    reading = {name: given[name] for name in ("as_text", "skip_broken")}
+    quizzes, left_out = _quizzes(files, lambda file: _quiz(file, out, order, profile, **reading))
 
     def save() -> None:
         if not connection.dry_run:
@@ -90,6 +93,8 @@ def write(
         print_table([name.replace("_", " ") for name in facts[0]], cells)
         _print_waiting(waiting)
     _raise_any(failures)
+    if left_out:
+        raise InputError(f"{left_out} of {len(files)} files could not be used, and were left out")
 
 
 @click.command(
@@ -132,7 +137,23 @@ def mark(results: Path, sheets: Path | None, by: str, as_json: bool, **given: An
     _raise_any(failures + more_failures)
 
 
-def _quiz(file: Path, folder: Path, order: "Order", profile: "Profile") -> "Quiz":
+def _quizzes(files: Sequence[Path], quiz_of: Callable[[Path], "Quiz"]) -> tuple[list["Quiz"], int]:
+    """Return the files' quizzes, and how many files gave none. If all failed, raise."""
+    quizzes: dict[str, Quiz] = {}
+    errors: list[SnapframesError | OSError] = []
+    for file in files:
+        try:
+            quiz = quiz_of(file)
+            quizzes[quiz.name] = quiz
+        except (SnapframesError, OSError) as error:
+            errors.append(error)
+    if not quizzes:
+        raise errors[0]
+    warn(failure_of(error).message for error in errors)
+    return list(quizzes.values()), len(errors)
+
+
+def _quiz(file: Path, folder: Path, order: "Order", profile: "Profile", **reading: bool) -> "Quiz":
     """A quiz is named for its file and the content of that, so that a file that has grown gets another."""
     import hashlib
 
@@ -145,7 +166,7 @@ def _quiz(file: Path, folder: Path, order: "Order", profile: "Profile") -> "Quiz
     name = f"{stem}-{digest}"
     path = folder / f"{name}{ENDING}"
     if not path.exists():
-        return make_quiz(name, read(str(file), profile).transcript, order)
+        return make_quiz(name, read(str(file), profile, **reading).transcript, order)
     quiz = load_quiz(path)
     if quiz.order != order:
         raise InputError(f"{path} was made with other --chars, --copies or --next-steps; give those, or another --out")

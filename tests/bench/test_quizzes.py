@@ -113,6 +113,8 @@ def test_the_whole_flow_works_by_sheets_and_its_scores_quote_nothing(cli):
     assert "marker marked" in table and "writer wrote" in table
     assert not re.search("private|module|8123|tidy", Path("scores.json").read_text(encoding="utf-8"), re.IGNORECASE)
     assert cli("bench grade scores.json --chart second.svg").stdout == table
+    assert cli("bench grade scores.json results.json").stdout == table
+    assert "hold none" in cli("bench grade scores.json --save results.json --force", status=1).stderr
     assert Path("first.svg").read_bytes() == Path("second.svg").read_bytes()
     figure = Figure()
     draw_comparison(rows_of(load_tallies(Path("scores.json"))), figure)
@@ -162,6 +164,23 @@ def test_a_reply_that_cannot_be_used_is_named_and_the_others_are_kept(cli, serve
         (folder / "questions.json").write_text(reply, encoding="utf-8")
         assert said in cli(f"{WRITE} --sheets writers", status=1).stderr
     assert "other --chars" in cli(f"{WRITE} --copies 5", status=1).stderr
+
+
+def test_a_file_that_cannot_be_used_does_not_stop_the_others(cli):
+    Path("empty.json").write_text("[]", encoding="utf-8")
+    said = cli(f"{WRITE} empty.json absent.json --sheets writers", status=1).stderr
+    assert "empty.json holds no messages" in said and "absent.json" in said and "2 of 3 files" in said
+    assert len(load_quizzes(Path("quizzes"))) == len(list(Path("writers").iterdir())) == 1
+
+
+def test_a_damaged_log_is_taken_in_the_way_that_its_error_advises(cli):
+    lines = [json.dumps(message) for message in recorded_work.request()["messages"]]
+    Path("log.jsonl").write_text("\n".join([*lines[:3], '{"role": ', *lines[3:]]), encoding="utf-8")
+    line = "bench write log.jsonl -m claude-opus-5 --questions 0 --copies 4"
+    assert "--skip-broken-lines" in cli(f"{line} -o refused", status=1).stderr
+    assert cli(f"{line} -o skipped --skip-broken-lines --json").json["quizzes"][0]["copies"] == 4
+    cli(f"{line} -o plain --text")
+    assert '{"role": \n' in "".join(block.text for block in load_quizzes(Path("plain"))[0].suite().blocks)
 
 
 def test_the_system_prompt_and_the_next_steps_are_not_history(cli):

@@ -207,6 +207,13 @@ def test_a_policys_summary_is_priced_paid_for_once_and_never_replaced_by_a_fallb
     assert len(server.requests) == 3
 
 
+def test_a_condition_that_can_never_fit_does_not_hold_back_the_chart(cli, server):
+    server.reply = from_the_text
+    said = cli(f"{RUN} -c text -c shake@50 --chart recall.svg", status=1).stderr
+    assert "1 of 2 readings could not be set up" in said and "goes on" not in said
+    assert "<svg" in Path("recall.svg").read_text(encoding="utf-8")
+
+
 def test_an_unfinished_run_leaves_no_chart_in_the_way_of_the_next(cli, server):
     line = f"{RUN} -c text --batch 6 --chart recall.svg"
     server.reply = from_the_text

@@ -99,7 +99,7 @@ def run(conditions: Sequence[str], out: Path, ocr: bool, **given: Any) -> None:
     readings = [job.reading for job in jobs]
     if any(reading.is_begun for reading in readings):
         more = {"out": str(out), "estimate": estimate, "stopped": stopped and str(stopped)}
-        unfinished = stopped or _errors(readings) or left_out
+        unfinished = stopped or _errors(readings)
         # A chart of half a run would stand in the way of the run that finishes it.
         benching.report(readings, **(shown | {"chart": None, "scores": None} if unfinished else shown), more=more)
         if unfinished:
@@ -107,6 +107,8 @@ def run(conditions: Sequence[str], out: Path, ocr: bool, **given: Any) -> None:
             raise SnapframesError(f"{unfinished}. The answers so far are in {out}, and {going_on}")
     if stopped:
         raise stopped
+    if left_out:
+        raise InputError(left_out)
     return None
 
 
@@ -220,6 +222,8 @@ def grade(
     if not (readings or tallies):
         raise InputError("there are no answers to grade; a reader writes them to answers.json in a sheet's folder")
     if save:
+        if not readings:
+            raise InputError("--save keeps answers, and files of scores hold none; --scores pools them into one file")
         write_file(save, readings_json(readings), shown["force"])
     benching.report(readings, tallies, **shown)
 
