@@ -97,7 +97,8 @@ class Likeness:
 
 
 def shortened(title: str) -> str:
-    return " ".join(title[: _TITLE_CHARS * 4].split())[:_TITLE_CHARS]
+    line = " ".join(title[: _TITLE_CHARS * 4].split())
+    return line if len(line) <= _TITLE_CHARS else f"{line[: _TITLE_CHARS - 1]}…"
 
 
 def _as_item(history: Any, codec: Codec) -> Any:

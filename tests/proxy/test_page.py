@@ -9,6 +9,7 @@ from snapframes.archive.memory import MemoryStore
 from snapframes.profiles.resolve import profile_for
 from snapframes.proxy.access import Caller
 from snapframes.proxy.dollars import without_us
+from snapframes.proxy.identity import shortened
 from snapframes.proxy.tallies import Tallies
 from snapframes.wire.reply import Usage
 from tests.histories import Talk
@@ -78,6 +79,10 @@ def test_another_site_in_the_browser_gets_nothing(server, tmp_path):
 )
 def test_the_bill_without_the_proxy(billed, saved, lost_cache, whole):
     assert without_us(billed, saved, lost_cache, profile_for("claude-sonnet-4-5")) == whole
+
+
+def test_a_title_that_was_cut_says_so():
+    assert shortened("Fix\n  it") == "Fix it" and shortened("x" * 500) == "x" * 119 + "…"
 
 
 def test_a_tally_of_format_1_opens_and_others_are_passed_over():

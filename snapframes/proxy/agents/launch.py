@@ -41,7 +41,7 @@ class Invocation:
     address: str
     upstream: str | None
     folder: Path
-    # By token. The tokens keep out the machine's other users, and tell an agent's gateways apart.
+    # By token. The tokens keep out programs that only know the port, and tell an agent's gateways apart.
     callers: dict[str, Caller] = field(default_factory=dict)
 
     def url_for(self, gateway: str | None) -> str:
