@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from snapframes.rendering import render
     from snapframes.summary.summarizer import Summarizer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Archive",
     "ArchiveError",
