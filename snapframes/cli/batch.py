@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -194,7 +195,9 @@ def _tell(
 
 
 def _advise(outcomes: Sequence[Outcome], many: bool) -> None:
-    """With many files, standard output has a line for each and no advice, so that a script can read it."""
+    """A script that runs many files gets a line for each and nothing else. Advice is for a person at a terminal."""
+    if many and not sys.stderr.isatty():
+        return
     for advice in dict.fromkeys(outcome.advice for outcome in outcomes if outcome.advice):
         print_paragraph(advice, err=many or outcomes[0].piped is not None)
 

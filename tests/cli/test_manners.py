@@ -206,6 +206,16 @@ def test_a_terminal_shows_progress_and_no_color_is_obeyed(no_color):
 
 
 @posix
+@pytest.mark.parametrize(("options", "advice"), [("", b"smaller --budget"), ("-b 16k", b"snapframes calibrate")])
+def test_a_terminal_gets_the_advice_on_many_files_once(options, advice):
+    save("copy.json", Path("talk.json").read_text(encoding="utf-8"))
+    process, screen = on_a_terminal(f"compact talk.json copy.json {CLAUDE} {options} -o out", COLUMNS="500")
+    shown = read_until(screen)
+    os.close(screen)
+    assert len(process.communicate()[0].splitlines()) == 2 and shown.count(advice) == 1
+
+
+@posix
 def test_ctrl_c_stops_the_workers_and_leaves_only_whole_outputs():
     for number in range(100):
         save(f"logs/{number}.json", Path("talk.json").read_text(encoding="utf-8"))

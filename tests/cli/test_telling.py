@@ -50,11 +50,10 @@ def test_of_a_compacted_request_only_the_blocks_that_it_holds_as_text_are_counte
     assert counted in run(command, "request.json").stdout
 
 
-def test_it_says_why_nothing_happened_and_advises_once():
+def test_it_says_why_nothing_happened():
     save("copy.json", load("talk.json"))
-    result = run("compact talk.json copy.json -o out")
-    assert result.stdout.count("Nothing changed: ") == 2 and result.output.count("smaller --budget") == 1
-    assert run("compact talk.json copy.json -b 16k -o small").output.count("snapframes calibrate") == 1
+    assert run("compact talk.json copy.json -o out").stdout.count("Nothing changed: ") == 2
+    assert run("compact talk.json -o one.json").stdout.count("smaller --budget") == 1
 
 
 def test_calibration_is_advised_by_the_first_frames_alone_and_only_if_none_is_denser():
