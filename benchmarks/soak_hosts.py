@@ -24,7 +24,11 @@ _UNCUT_MESSAGES, _CUT_EVERY, _CUT_CHARS = 60, 24, 300
 
 
 def with_a_reminder(format, history):
-    return [*history, user(format, f"<system-reminder>This is message {len(history)}.</system-reminder>")]
+    reminder = user(format, f"<system-reminder>This is message {len(history)}.</system-reminder>")
+    if format == "bedrock-converse":
+        # Its roles must alternate, so the reminder shares the last message.
+        return [*history[:-1], {"role": "user", "content": [*history[-1]["content"], *reminder["content"]]}]
+    return [*history, reminder]
 
 
 def with_old_results_cut(format, history):
