@@ -64,8 +64,12 @@ def check_fates(result, blocks):
     assert [decision.number for decision in decisions] == [block.number for block in blocks]
     spans = re.findall(r"^\[#(\d+)-#(\d+) (?:summary|handoff|digest|folded)\]$", sent, re.MULTILINE)
     for decision in decisions:
+        is_spanned = any(int(first) <= decision.number <= int(last) for first, last in spans)
         if decision.step in ("summary", "folding"):
-            assert any(int(first) <= decision.number <= int(last) for first, last in spans), decision
+            assert is_spanned, decision
+        elif decision.fate == "note" and is_spanned:
+            # A digest stands for all that was removed from its range, and names only the blocks that it quotes.
+            continue
         elif decision.reason not in ("tail", "instructions") and not decision.frames:
             assert re.search(rf"#{decision.number}\b", sent) or "last round" in decision.reason, decision
 

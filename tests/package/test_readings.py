@@ -49,6 +49,6 @@ def test_the_table_of_methods_has_the_recorded_scores():
 
 def test_the_table_of_shapes_has_the_recorded_scores():
     rows = graded("scores/shapes.json")["quizzes"]
-    assert len(rows) == 6
+    assert len(rows) == 9
     for row in rows:
         assert f"| {counts(row['with_paraphrases'])} | {row['natural']['right']} | {counts(row['copies'])} |" in PAGE
