@@ -85,7 +85,7 @@ class StandIns:
         draft = replace(draft, decisions=tuple(decisions))
         is_covered = self._earlier and not loses_more and self._allowed.removal is not Removal.ALL
         if stand_in is StandIn.WRITTEN and not is_covered:
-            return draft, self._vacancy(draft, spare._replace(tokens=solution.stand_in_tokens + max(0, spare.tokens)))
+            return self._with_vacancy(draft, spare._replace(tokens=solution.stand_in_tokens + max(0, spare.tokens)))
         if stand_in is StandIn.NOTE:
             noted = tuple(_as_folded(decision) if decision.is_gone else decision for decision in decisions)
             note = wording.folded_note([decision for decision in noted if decision.is_gone], self._settings.recall_tool)
@@ -109,14 +109,21 @@ class StandIns:
         facts = [fact for fact in (*start.facts, *self._facts) if fact.number in numbers]
         return digest(self._history, gone, facts, solution.stand_in_tokens - self._earlier_tokens, self._settings)
 
-    def _vacancy(self, draft: Draft, spare: Room) -> Vacancy:
+    def _with_vacancy(self, draft: Draft, spare: Room) -> tuple[Draft, Vacancy]:
+        end = min(self._outline.cut, self._history.cuts[-1])
+        # A summary stops before the last round, so it cannot stand for what was removed from that.
+        summarised_to = self._history.last_number(end)
+        later = [
+            decision.number for decision in draft.decisions if decision.is_gone and decision.number > summarised_to
+        ]
+        heading = wording.digest_heading(later, self._settings.recall_tool) if later else ""
         canvas = self._canvas if draft.sheets and min(spare.images, spare.frames) > 1 else None
         # A text that is not much shorter than its source is not worth the loss.
         source_tokens = sum(decision.tokens_before for decision in draft.decisions if decision.is_gone)
         worthwhile = max(self._settings.tuning.shortest_summary_tokens, source_tokens // 2)
         most = min(self._allowed.written_tokens, worthwhile, max(0, spare.bytes) // _TOKEN_BYTES)
-        text_tokens = longest_within(spare.tokens, most, canvas)
-        return Vacancy(min(self._outline.cut, self._history.cuts[-1]), text_tokens, canvas)
+        text_tokens = longest_within(spare.tokens - self._settings.meter.text(heading), most, canvas)
+        return draft.followed_by(heading), Vacancy(end, text_tokens, canvas)
 
 
 def _as_noted(decision: Decision) -> Decision:

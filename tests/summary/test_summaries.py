@@ -140,6 +140,17 @@ def test_an_oversized_last_result_is_cut():
     assert fates(result, "cut") == [len(result.report.blocks)] and result.report.tokens_after <= 10_000
 
 
+@pytest.mark.parametrize("budget", [1500, 2500])
+def test_results_removed_from_the_last_round_are_in_a_digest_beside_the_summary(budget):
+    rng = random.Random(1)
+    reads = [("Read", {"file_path": f"part{number}.py"}, output(rng, 3000)) for number in range(12)]
+    talk = Talk().user("Go.").rounds(3).tools(*reads)
+    result = Compactor(talk.model, budget, policy="summary", summarizer=Recorder()).compact(talk.body())
+    removed = [decision.number for decision in result.report.blocks if decision.fate == "note"]
+    assert removed and f"[#{removed[0]}-#{removed[-1]} digest]" in text_of(result.request)
+    assert result.report.tokens_after <= budget
+
+
 def test_what_cannot_fit_is_named_before_a_model_is_paid():
     recorder = Recorder()
     with pytest.raises(CannotFitError, match="latest request"):
