@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from benchmarks.corpus import long_transcripts, print_table
 from benchmarks.stand_in import stand_in_summary
 from snapframes import CannotFitError, Compactor, count_tokens, profile_for
+from snapframes.logs.source import load_source
 from snapframes.policies.policy import PRESETS
 from snapframes.transcript.history import History
 from snapframes.wire.request import read_request
@@ -75,9 +76,10 @@ def check_fates(result, blocks):
 
 
 def run_transcript(job):
-    name, source, model, keeps_result, policies, share = job
+    path, model, keeps_result, policies, share = job
     logging.disable(logging.WARNING)
     profile = profile_for(model)
+    source = load_source(str(path), profile)
     codec = source.codec_for(profile, profile.wire_format)
     body, counts = source.body(codec, model), {}
     budget = int(count_tokens(body, model, format=codec.name) * share)
@@ -86,7 +88,7 @@ def run_transcript(job):
         try:
             counts[policy] = run(body, codec.name, compactor, keeps_result=keeps_result, typed=source.typed)
         except Exception as error:
-            error.add_note(f"in {name}, with {model} and the policy {policy}")
+            error.add_note(f"in {path}, with {model} and the policy {policy}")
             raise
     return counts
 
@@ -101,8 +103,8 @@ def main():
     arguments = parser.parse_args()
     models, policies = arguments.model or MODELS, arguments.policy or POLICIES
     jobs = [
-        (name, source, models[index % len(models)], index % 2 == 1, policies, arguments.share)
-        for index, (name, source, _) in enumerate(long_transcripts(arguments.transcripts))
+        (Path(arguments.transcripts, name), models[index % len(models)], index % 2 == 1, policies, arguments.share)
+        for index, (name, _, _) in enumerate(long_transcripts(arguments.transcripts))
     ]
     with ProcessPoolExecutor(arguments.jobs) as pool:
         results = list(pool.map(run_transcript, jobs))
