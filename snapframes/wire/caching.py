@@ -35,18 +35,12 @@ def openai_cache_seconds(profile: Profile, body: Json) -> float:
     return 24 * _HOUR if body.get("prompt_cache_retention") == "24h" else profile.cache_seconds
 
 
-def markers_in(value: Any, key: str) -> Iterator[Json]:
-    if isinstance(value, list):
-        for inner in value:
-            yield from markers_in(inner, key)
-    elif isinstance(value, dict):
-        if isinstance(value.get(key), dict):
-            yield value[key]
-        yield from markers_in([value.get(holder) for holder in _HOLDERS], key)
+def markers_in(value: Any, key: str) -> list[Json]:
+    return [marker for its_key, marker in _markers(value) if its_key == key]
 
 
 def message_markers(messages: Sequence[Message], key: str) -> list[Json]:
-    return [marker for message in messages for marker in _markers_by_key(message).get(key, ())]
+    return [marker for message in messages for its_key, marker in _markers_of(message) if its_key == key]
 
 
 def without_markers(value: Any, key: str) -> Any:
@@ -60,9 +54,21 @@ def without_markers(value: Any, key: str) -> Any:
 
 
 @PerMessage
-def _markers_by_key(message: Message) -> dict[str, list[Json]]:
-    keys = (CLAUDE_KEY, OPENAI_KEY, CONVERSE_KEY)
-    return {key: found for key in keys if (found := list(markers_in(message.raw, key)))}
+def _markers_of(message: Message) -> tuple[tuple[str, Json], ...]:
+    return tuple(_markers(message.raw))
+
+
+def _markers(value: Any) -> Iterator[tuple[str, Json]]:
+    """Yield every provider's markers, each with its key."""
+    if isinstance(value, list):
+        for inner in value:
+            yield from _markers(inner)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if key in _HOLDERS:
+                yield from _markers(inner)
+            elif key in (CLAUDE_KEY, OPENAI_KEY, CONVERSE_KEY) and isinstance(inner, dict):
+                yield key, inner
 
 
 def _any_lasts_an_hour(markers: Sequence[Json]) -> bool:
