@@ -23,6 +23,7 @@ from pathlib import Path
 import snapframes
 from snapframes.logs.source import load_source
 from snapframes.profiles.resolve import profile_for
+from snapframes.transcript.json_values import bytes_as_base64
 from snapframes.wire.formats import CODECS
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "logs" / "samples"
@@ -129,7 +130,8 @@ def run_case(path, rng, reached):
         source = load_source(str(path), profile_for(MODELS[format]), skip_broken=rng.random() < 0.3)
         reached["read"] += 1
         bodies = {name: source.body(codec, MODELS[name]) for name, codec in CODECS.items()}
-        json.dumps(bodies, allow_nan=False)
+        # Converse takes files as bytes.
+        json.dumps(bodies, allow_nan=False, default=bytes_as_base64)
         source.replies_in(bodies[format], CODECS[format])
         for stretch in source.as_sent() if source.compactions else ():
             stretch.replies_in(stretch.body(CODECS[format], MODELS[format]), CODECS[format])
